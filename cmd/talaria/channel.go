@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/channels"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/email"
 	"talaria/shared/channel/platform"
@@ -118,7 +119,7 @@ func sendTestMessage(ctx context.Context, env *environment, cfg *config.Config, 
 	sender, err := p.Sender(cfg, st)
 	if err == nil {
 		piece := sender.Split("This is a test message from Talaria.")[0]
-		_, err = sender.Send(ctx, channel.Outgoing{To: channel.Address{Platform: p.Name, Chat: to}, Kind: channel.Notice, Piece: piece, Key: rand.Text(), Last: true})
+		_, err = sender.Send(ctx, channel.Outgoing{To: messaging.Address{Platform: p.Name, Chat: to}, Kind: messaging.Notice, Piece: piece, Key: rand.Text(), Last: true})
 	}
 	if err != nil {
 		return "", fmt.Errorf("the test message to %s failed (on most platforms, you must write to the bot first): %w", to, err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/tool"
 )
@@ -47,7 +47,7 @@ func ownerOn(platform string) conversation.Scene {
 	kind := map[string]conversation.Kind{"cli": conversation.Terminal, "cron": conversation.Job, "api_server": conversation.API}[platform]
 	return conversation.Scene{Input: conversation.Input{
 		Sender:  conversation.Sender{Person: conversation.OwnerPerson, Role: conversation.Owner},
-		From:    channel.Address{Platform: platform},
+		From:    messaging.Address{Platform: platform},
 		Profile: conversation.Profile{Kind: cmp.Or(kind, conversation.Direct), Scope: conversation.PersonScope(conversation.OwnerPerson)},
 	}}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/llm"
@@ -81,14 +82,14 @@ func join(parts []turn.Addition) turn.Addition {
 	return whole
 }
 
-func describe(attachment channel.Attachment) string {
+func describe(attachment messaging.Attachment) string {
 	if attachment.Voice {
 		return "your voice note"
 	}
 	return "`" + plainName(attachment.Name, attachment.MediaType) + "`"
 }
 
-func (r *Receiver) receive(ctx context.Context, scene conversation.Scene, position int, attachment channel.Attachment) (turn.Addition, error) {
+func (r *Receiver) receive(ctx context.Context, scene conversation.Scene, position int, attachment messaging.Attachment) (turn.Addition, error) {
 	if attachment.Voice && r.Transcribe == nil {
 		return turn.Addition{}, errors.New("no transcription is set up (see stt in the settings), so please write instead")
 	}
@@ -118,7 +119,7 @@ func (r *Receiver) receive(ctx context.Context, scene conversation.Scene, positi
 	return addition, nil
 }
 
-func (r *Receiver) fetch(ctx context.Context, from channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (r *Receiver) fetch(ctx context.Context, from messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if attachment.Size > sandbox.MaxFileBytes {
 		return nil, fmt.Errorf("it is %w", sandbox.ErrTooLarge)
 	}

@@ -3,13 +3,15 @@ package channel
 import (
 	"errors"
 	"net/http"
+
+	"talaria/shared/base/messaging"
 )
 
 // Incoming is one message or button press, as the platform vouches for it.
 type Incoming struct {
 	// ID is unique on the platform, and the same each time the message is delivered.
 	ID   string
-	From Address
+	From messaging.Address
 	// Account is the platform's id of the sender. Name is of their own choosing.
 	Account, Name string
 	// Bot marks any sender that is not a person, this bot included.
@@ -25,7 +27,7 @@ type Incoming struct {
 	// Quote is the message that this one replies to. QuoteAccount is
 	// its author: empty for this bot, UnknownAccount if that cannot be told.
 	Quote, QuoteAccount string
-	Attachments         []Attachment
+	Attachments         []messaging.Attachment
 	// Aliases are the names under which it was sent to the bot, any of which may be a group's.
 	Aliases []string
 	// Bundle is shared by the parts of an album.
@@ -33,9 +35,6 @@ type Incoming struct {
 	// Continued marks text so long that the platform may have cut it in two.
 	Continued bool
 }
-
-// UnknownAccount stands for an author whom the platform does not vouch for.
-const UnknownAccount = "?"
 
 // Delivery is what one request held.
 type Delivery struct {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"talaria/shared/base/messaging"
 )
 
 // Traits says what a platform can do.
@@ -36,13 +38,13 @@ type Sender interface {
 
 // Typist is a Sender that can show, for a few seconds, that an answer is on its way.
 type Typist interface {
-	Typing(ctx context.Context, to Address) error
+	Typing(ctx context.Context, to messaging.Address) error
 }
 
 // Fetcher is a Sender that can download attachments.
 type Fetcher interface {
 	// Fetch refuses, in words for the sender, a file over the platform's limit.
-	Fetch(ctx context.Context, from Address, attachment Attachment) ([]byte, error)
+	Fetch(ctx context.Context, from messaging.Address, attachment messaging.Attachment) ([]byte, error)
 }
 
 // Senders finds the sender for a platform, or says what to set up.
@@ -54,7 +56,7 @@ type Said struct{ Account, Text string }
 // Historian is a Sender that can read a thread.
 type Historian interface {
 	// Earlier returns, oldest first, what was said in a message's thread before it and since the bot last spoke there.
-	Earlier(ctx context.Context, before Address) ([]Said, error)
+	Earlier(ctx context.Context, before messaging.Address) ([]Said, error)
 }
 
 var (

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/memory"
 	"talaria/shared/turn"
 )
@@ -68,8 +68,8 @@ func pendingMemory(c *turn.Control, snapshot memory.Snapshot) string {
 		}
 		lines = append(lines, line)
 		c.Buttons = append(c.Buttons,
-			channel.Button{Label: fmt.Sprintf("Keep %d", i+1), Command: "/memory approve " + proposal.ID},
-			channel.Button{Label: fmt.Sprintf("Drop %d", i+1), Command: "/memory reject " + proposal.ID})
+			messaging.Button{Label: fmt.Sprintf("Keep %d", i+1), Command: "/memory approve " + proposal.ID},
+			messaging.Button{Label: fmt.Sprintf("Drop %d", i+1), Command: "/memory reject " + proposal.ID})
 	}
 	return strings.Join(lines, "\n")
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/skill"
 	"talaria/shared/turn"
@@ -185,7 +185,7 @@ func provenance(from skill.Provenance) string {
 }
 
 // AnnounceSkills is one message about the versions that wait, each with its origin, diff and buttons.
-func AnnounceSkills(ctx context.Context, store *skill.Store, waiting []skill.Skill) (text string, buttons []channel.Button, err error) {
+func AnnounceSkills(ctx context.Context, store *skill.Store, waiting []skill.Skill) (text string, buttons []messaging.Button, err error) {
 	const atOnce = 5
 	var blocks []string
 	for _, k := range waiting[:min(len(waiting), atOnce)] {
@@ -203,8 +203,8 @@ func AnnounceSkills(ctx context.Context, store *skill.Store, waiting []skill.Ski
 			blocks = append(blocks, fmt.Sprintf("That is only the start. Read it all before you approve: `/skills diff %s`", id))
 		}
 		buttons = append(buttons,
-			channel.Button{Label: fmt.Sprintf("Approve %.24s", k.Name), Command: "/skills approve " + id},
-			channel.Button{Label: fmt.Sprintf("Reject %.24s", k.Name), Command: "/skills reject " + id})
+			messaging.Button{Label: fmt.Sprintf("Approve %.24s", k.Name), Command: "/skills approve " + id},
+			messaging.Button{Label: fmt.Sprintf("Reject %.24s", k.Name), Command: "/skills reject " + id})
 	}
 	if len(waiting) > atOnce {
 		blocks = append(blocks, fmt.Sprintf("%d more are waiting; see `/skills pending`.", len(waiting)-atOnce))

@@ -3,7 +3,7 @@ package conversation
 import (
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/model"
 )
 
@@ -19,7 +19,7 @@ type Head struct {
 	// Replies counts the outbox items ever made, and numbers the next.
 	Replies int64 `json:"replies,omitempty"`
 	// LastFrom is the chat of the latest turn, for notices that answer nothing.
-	LastFrom channel.Address `json:"last_from,omitzero"`
+	LastFrom messaging.Address `json:"last_from,omitzero"`
 	// Choices are what people set with commands. They outlast sessions.
 	Choices Notes `json:"choices,omitempty"`
 }

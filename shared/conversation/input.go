@@ -3,7 +3,7 @@ package conversation
 import (
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 )
 
 // InputKind says what the engine does with an inbox item.
@@ -37,12 +37,12 @@ type Input struct {
 	Received time.Time `json:"received"`
 	Sender   Sender    `json:"sender,omitzero"`
 	// From is where it came from, and so where its answer goes. It may be zero.
-	From    channel.Address `json:"from,omitzero"`
-	Profile Profile         `json:"profile"`
+	From    messaging.Address `json:"from,omitzero"`
+	Profile Profile           `json:"profile"`
 
 	// Quote is the message that this one replies to.
-	Quote       string               `json:"quote,omitempty"`
-	Attachments []channel.Attachment `json:"attachments,omitempty"`
+	Quote       string                 `json:"quote,omitempty"`
+	Attachments []messaging.Attachment `json:"attachments,omitempty"`
 	// Bundle is shared by the parts of an album, which make one turn.
 	Bundle string `json:"bundle,omitempty"`
 	// Continued marks text so long that the platform may have cut it in two.
@@ -51,8 +51,8 @@ type Input struct {
 	Taint string `json:"taint,omitempty"`
 
 	// Buttons and Files go with a Notice or Report.
-	Buttons []channel.Button `json:"buttons,omitempty"`
-	Files   []File           `json:"files,omitempty"`
+	Buttons []messaging.Button `json:"buttons,omitempty"`
+	Files   []File             `json:"files,omitempty"`
 	// Receipt, on a Notice or Report, is handed to the outbox's observer with the outcome.
 	Receipt string `json:"receipt,omitempty"`
 	// Failed, on a ChildResult, says that the text is an explanation and not a summary.

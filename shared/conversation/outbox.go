@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/store"
 )
 
 // Reply is an outbox item: a message that is stored, and not yet wholly sent.
 type Reply struct {
-	Seq     int64            `json:"seq"`
-	Created time.Time        `json:"created"`
-	To      channel.Address  `json:"to"`
-	Kind    channel.Kind     `json:"kind"`
-	Text    string           `json:"text,omitempty"`
-	Buttons []channel.Button `json:"buttons,omitempty"`
-	Files   []File           `json:"files,omitempty"`
+	Seq     int64              `json:"seq"`
+	Created time.Time          `json:"created"`
+	To      messaging.Address  `json:"to"`
+	Kind    messaging.Kind     `json:"kind"`
+	Text    string             `json:"text,omitempty"`
+	Buttons []messaging.Button `json:"buttons,omitempty"`
+	Files   []File             `json:"files,omitempty"`
 	// Input is the id of the inbox item that led to it.
 	Input   string `json:"input,omitempty"`
 	Receipt string `json:"receipt,omitempty"`

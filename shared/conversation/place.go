@@ -3,11 +3,11 @@ package conversation
 import (
 	"net/url"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 )
 
 // Place gives a person one direct conversation, and a group one for each thread, all in the group's scope.
-func Place(sender Sender, from channel.Address) (id string, profile Profile) {
+func Place(sender Sender, from messaging.Address) (id string, profile Profile) {
 	if !from.Group {
 		scope := PersonScope(sender.Person)
 		if id = scope; from.Apart {

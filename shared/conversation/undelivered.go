@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/store"
 )
 
@@ -22,11 +22,11 @@ const (
 
 // Undelivered records a reply that was given up on.
 type Undelivered struct {
-	Conversation string          `json:"conversation"`
-	Time         time.Time       `json:"time"`
-	To           channel.Address `json:"to"`
-	Problem      string          `json:"problem"`
-	Excerpt      string          `json:"excerpt"`
+	Conversation string            `json:"conversation"`
+	Time         time.Time         `json:"time"`
+	To           messaging.Address `json:"to"`
+	Problem      string            `json:"problem"`
+	Excerpt      string            `json:"excerpt"`
 	// Content is what it takes to send it again.
 	Content Reply `json:"content,omitzero"`
 
@@ -35,7 +35,7 @@ type Undelivered struct {
 
 // missedKey names the mark that a chat has yet to be told of a reply that was given up on.
 // It is in the conversation's own partition, so that knowing of it costs no read.
-func (s *Store) missedKey(id string, chat channel.Address) store.Key {
+func (s *Store) missedKey(id string, chat messaging.Address) store.Key {
 	return s.key(id, missedPrefix+Digest(chat.Platform+"/"+chat.Chat))
 }
 
@@ -49,7 +49,7 @@ func (c *Conversation) noteMissed(key store.Key, missed bool) {
 }
 
 // Missed reports whether a chat has yet to be told that a reply may not have reached it.
-func (c *Conversation) Missed(chat channel.Address) bool {
+func (c *Conversation) Missed(chat messaging.Address) bool {
 	return len(c.missed) > 0 && slices.Contains(c.missed, c.store.missedKey(c.ID, chat))
 }
 
@@ -102,7 +102,7 @@ func (s *Store) Undelivered(ctx context.Context, id string) ([]Undelivered, erro
 }
 
 // Resend stages the latest replies that were given up on for a chat, which need not be the one that missed them.
-func (c *Conversation) Resend(ctx context.Context, to channel.Address) (staged, left int, err error) {
+func (c *Conversation) Resend(ctx context.Context, to messaging.Address) (staged, left int, err error) {
 	records, err := c.store.Undelivered(ctx, c.ID)
 	if err != nil {
 		return 0, 0, err
@@ -116,7 +116,7 @@ func (c *Conversation) Resend(ctx context.Context, to channel.Address) (staged, 
 	}
 	for _, record := range records {
 		reply := record.Content
-		reply.To, reply.Kind = to, channel.Notice
+		reply.To, reply.Kind = to, messaging.Notice
 		reply.Text = strings.TrimSpace(fmt.Sprintf("Sent again, from %s:\n\n%s", record.Time.Format("2 Jan 15:04 UTC"), cmp.Or(reply.Text, record.Excerpt)))
 		c.Say(reply)
 		mark := c.store.missedKey(c.ID, record.To)

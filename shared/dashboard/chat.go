@@ -12,7 +12,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel/client"
 	"talaria/shared/conversation"
 )
@@ -75,7 +75,7 @@ func (v *visit) bubble(b bubble) g.Node {
 	if b.Class != "own" {
 		text = v.markdown(b.Text)
 	}
-	buttons := g.Map(b.Buttons, func(choice channel.Button) g.Node { return button(choice.Label, "text", choice.Command) })
+	buttons := g.Map(b.Buttons, func(choice messaging.Button) g.Node { return button(choice.Label, "text", choice.Command) })
 	return h.Div(h.Class("bubble "+b.Class), text, g.If(len(buttons) > 0, form(path("chat"), h.Class("row"), buttons)))
 }
 

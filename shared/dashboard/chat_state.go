@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
 	"talaria/shared/conversation"
@@ -17,7 +18,7 @@ type bubble struct {
 	Time    time.Time
 	Class   string
 	Text    string
-	Buttons []channel.Button
+	Buttons []messaging.Button
 }
 
 type chatState struct {
@@ -48,7 +49,7 @@ func (v *visit) liveState(ctx context.Context) (chatState, *conversation.Convers
 	}
 	state.Busy = state.Busy || now.Turn.Wait == nil || now.Turn.Wait.Question == nil
 	messages, err := v.client().Messages(ctx, now.ID, now.Turn.Input.ID)
-	if i := slices.IndexFunc(messages, func(m client.Message) bool { return m.Kind == channel.Preview }); i >= 0 {
+	if i := slices.IndexFunc(messages, func(m client.Message) bool { return m.Kind == messaging.Preview }); i >= 0 {
 		state.Draft = channel.Draft{Text: messages[i].Text, Tools: messages[i].Tools}
 	}
 	return state, now, err
@@ -70,7 +71,7 @@ func (v *visit) wholeState(ctx context.Context) (chatState, error) {
 	}
 	sent, said := map[string]bool{}, map[string]bool{}
 	for _, message := range messages {
-		if message.Text != "" && message.Kind != channel.Preview && !message.Time.Before(now.Session.Started) {
+		if message.Text != "" && message.Kind != messaging.Preview && !message.Time.Before(now.Session.Started) {
 			sent[message.Input] = true
 			state.Bubbles = append(state.Bubbles, bubble{message.Time, string(message.Kind), message.Text, message.Buttons})
 		}
@@ -82,7 +83,7 @@ func (v *visit) wholeState(ctx context.Context) (chatState, error) {
 			state.Bubbles = append(state.Bubbles, bubble{Time: entry.Time, Class: "own", Text: message.Text})
 		case message.Role == model.Assistant && len(message.Calls) == 0 && entry.Turn != "" && !sent[entry.Turn]:
 			// The feed has let this answer go, or it was given in another chat.
-			state.Bubbles = append(state.Bubbles, bubble{Time: entry.Time, Class: string(channel.Answer), Text: message.Text})
+			state.Bubbles = append(state.Bubbles, bubble{Time: entry.Time, Class: string(messaging.Answer), Text: message.Text})
 		}
 	}
 	slices.SortStableFunc(state.Bubbles, func(a, b bubble) int { return a.Time.Compare(b.Time) })
@@ -93,7 +94,7 @@ func (v *visit) wholeState(ctx context.Context) (chatState, error) {
 	}
 	state.Bubbles = state.Bubbles[max(0, len(state.Bubbles)-shownMessages):]
 	for i, b := range state.Bubbles {
-		if b.Class == string(channel.Question) && (now.Turn == nil || now.Turn.Wait == nil || b.Time.Before(now.Turn.Wait.Since)) {
+		if b.Class == string(messaging.Question) && (now.Turn == nil || now.Turn.Wait == nil || b.Time.Before(now.Turn.Wait.Since)) {
 			state.Bubbles[i].Buttons = nil
 		}
 	}

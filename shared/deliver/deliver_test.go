@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"talaria/shared/app/agenttest"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
@@ -107,7 +108,7 @@ func TestTheAnswerTakesThePlaceOfItsPreview(t *testing.T) {
 				var previews string
 				fault := lastEdit
 				w.Chat.Fault = func(message channel.Outgoing) (bool, error) {
-					if message.Kind == channel.Preview {
+					if message.Kind == messaging.Preview {
 						previews += message.Piece.Plain
 						return true, nil
 					}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 )
@@ -51,7 +52,7 @@ func (o *Outbox) Traits(platform string) channel.Traits {
 
 // Flush sends what can be sent now, each chat's replies in order, and sets timers for the rest.
 func (o *Outbox) Flush(ctx context.Context, c *conversation.Conversation) error {
-	var blocked []channel.Address
+	var blocked []messaging.Address
 	for i := 0; i < len(c.Outbox); {
 		reply := &c.Outbox[i]
 		var finished bool

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 )
@@ -14,7 +15,7 @@ const MissedLine = "(An earlier message of mine may not have reached you. /resen
 // part is one platform message of a reply: a piece of its text, or a file.
 type part struct {
 	piece      channel.Piece
-	buttons    []channel.Button
+	buttons    []messaging.Button
 	file       *conversation.File
 	enclosures []conversation.File
 }
@@ -59,7 +60,7 @@ func buttonsInWords(reply conversation.Reply) string {
 	for i, button := range reply.Buttons {
 		lines[i] = fmt.Sprintf("%d. %s: `%s`", i+1, button.Label, button.Command)
 	}
-	if reply.Kind == channel.Question {
+	if reply.Kind == messaging.Question {
 		return strings.Join(lines, "\n") + "\n\nReply with a number."
 	}
 	return strings.Join(lines, "\n")

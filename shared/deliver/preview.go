@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 )
@@ -173,7 +174,7 @@ func (p *preview) send(ctx context.Context, text string, draft channel.Draft) er
 		return nil
 	}
 	id, err := p.sender.Send(ctx, channel.Outgoing{
-		To: p.input.From, Kind: channel.Preview, Piece: pieces[0], Input: p.input.ID, Replace: p.message, Draft: draft,
+		To: p.input.From, Kind: messaging.Preview, Piece: pieces[0], Input: p.input.ID, Replace: p.message, Draft: draft,
 		Key: conversation.Digest(p.input.ID + time.Now().String()),
 	})
 	if err != nil || p.message != "" || id == "" {

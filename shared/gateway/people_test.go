@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/gateway"
@@ -45,7 +46,7 @@ func (w *town) newDoor() *gateway.Gateway {
 func (w *town) say(speaker, text string) string {
 	w.serial++
 	account, group, inGroup := strings.Cut(speaker, "@")
-	from := channel.Address{Platform: "test", Chat: account}
+	from := messaging.Address{Platform: "test", Chat: account}
 	if inGroup {
 		from.Chat, from.Group = group, true
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
@@ -36,7 +37,7 @@ func kindOf(cfg *config.Config, message channel.Incoming) conversation.InputKind
 	}
 }
 
-func listensIn(cfg *config.Config, group channel.Address) bool {
+func listensIn(cfg *config.Config, group messaging.Address) bool {
 	prefix := people.Prefix(group.Platform)
 	only := slices.Concat(cfg.GroupsOf(group.Platform).AllowedChats, cfg.Env.List(prefix+"_ALLOWED_CHANNELS"))
 	return (len(only) == 0 || slices.Contains(only, group.Chat)) && !slices.Contains(cfg.Env.List(prefix+"_IGNORED_CHANNELS"), group.Chat)

@@ -10,6 +10,7 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/app/channels"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/gateway"
 	"talaria/shared/model/modeltest"
@@ -25,7 +26,7 @@ func TestAFloodIsRefusedVisiblyAndOnlyForItsSender(t *testing.T) {
 			before := len(w.Chat.Texts())
 			for range times {
 				serial++
-				message := channel.Incoming{ID: fmt.Sprint(serial), Account: account, Text: text, From: channel.Address{Platform: "test", Chat: account}}
+				message := channel.Incoming{ID: fmt.Sprint(serial), Account: account, Text: text, From: messaging.Address{Platform: "test", Chat: account}}
 				if err := door.Accept(t.Context(), "main", message); err != nil {
 					t.Fatal(err)
 				}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/conversation"
@@ -53,18 +54,18 @@ func (g *Gateway) turnAway(ctx context.Context, d *door, known people.Directory,
 	return true, d.conversations.Accept(ctx, id, conversation.Input{
 		ID: "pairing:" + request.Code, Kind: conversation.Notice, From: to, Profile: profile,
 		Text:    fmt.Sprintf("`%s` asks to be let in, with the pairing code `%s`. Approve only if someone you know gave you that code.", account, request.Code),
-		Buttons: []channel.Button{{Label: "Approve", Command: "/" + approve}},
+		Buttons: []messaging.Button{{Label: "Approve", Command: "/" + approve}},
 	})
 }
 
-func (g *Gateway) ownerChat(known people.Directory) (channel.Address, bool) {
+func (g *Gateway) ownerChat(known people.Directory) (messaging.Address, bool) {
 	for _, account := range known.OwnerAccounts() {
 		name, id, _ := strings.Cut(account, ":")
 		if slices.ContainsFunc(g.platforms, func(p platform.Description) bool { return p.Name == name }) {
-			return channel.Address{Platform: name, Chat: id}, true
+			return messaging.Address{Platform: name, Chat: id}, true
 		}
 	}
-	return channel.Address{}, false
+	return messaging.Address{}, false
 }
 
 // linkCode is the code of "/link CODE" in a direct chat. The gateway takes it, since the account may be a stranger until then.

@@ -54,7 +54,7 @@ func (c *Curator) consolidate(ctx context.Context, skills []skill.Skill, report 
 
 func (c *Curator) merge(ctx context.Context, into, from skill.Loaded) error {
 	response, err := c.Models.Complete(ctx, llm.Request{
-		Task: "curator", System: []string{mergeInstructions}, For: llm.Account{Purpose: "curator"},
+		Task: "curator", System: []string{mergeInstructions}, For: model.Account{Purpose: "curator"},
 		Messages: []model.Message{{Role: model.User, Text: fmt.Sprintf("FIRST\n%s\n\nSECOND\n%s", into.Files[skill.MainFile], from.Files[skill.MainFile])}},
 	})
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/command"
 	"talaria/shared/conversation"
 	"talaria/shared/skill"
@@ -20,12 +20,12 @@ import (
 // kept is what a turn's tools saved, or left waiting.
 type kept struct {
 	lines   []string
-	buttons []channel.Button
+	buttons []messaging.Button
 	// waiting names skills.
 	waiting []string
 }
 
-func (k *kept) add(line string, buttons ...channel.Button) {
+func (k *kept) add(line string, buttons ...messaging.Button) {
 	if !slices.Contains(k.lines, line) {
 		k.lines = append(k.lines, line)
 	}
@@ -50,9 +50,9 @@ func keptBy(ending *turn.Ending) (k kept) {
 
 func (k *kept) addMemory(report remember.Report) {
 	if report.Pending != "" {
-		k.add("A memory change is waiting", channel.Button{Label: "Show it", Command: "/memory pending"})
+		k.add("A memory change is waiting", messaging.Button{Label: "Show it", Command: "/memory pending"})
 	} else if report.Change > 0 {
-		k.add("Memory updated", channel.Button{Label: fmt.Sprintf("Undo memory #%d", report.Change), Command: fmt.Sprint("/memory undo ", report.Change)})
+		k.add("Memory updated", messaging.Button{Label: fmt.Sprintf("Undo memory #%d", report.Change), Command: fmt.Sprint("/memory undo ", report.Change)})
 	}
 }
 
@@ -62,12 +62,12 @@ func (k *kept) addSkill(report skills.Report) {
 		k.waiting = append(k.waiting, report.Name)
 	case "created", "updated":
 		k.add(fmt.Sprintf("Skill %s: %s", report.Outcome, report.Name),
-			channel.Button{Label: fmt.Sprintf("Undo %.24s", report.Name), Command: "/skills undo " + report.Version})
+			messaging.Button{Label: fmt.Sprintf("Undo %.24s", report.Name), Command: "/skills undo " + report.Version})
 	}
 }
 
 // announcement is one notice for all the skills that a turn left waiting.
-func (r *Reviews) announcement(ctx context.Context, scope string, names []string) (string, []channel.Button, error) {
+func (r *Reviews) announcement(ctx context.Context, scope string, names []string) (string, []messaging.Button, error) {
 	if len(names) == 0 {
 		return "", nil, nil
 	}
@@ -78,7 +78,7 @@ func (r *Reviews) announcement(ctx context.Context, scope string, names []string
 	return command.AnnounceSkills(ctx, r.Skills, slices.DeleteFunc(waiting, func(k skill.Skill) bool { return !slices.Contains(names, k.Name) }))
 }
 
-func notice(to, id string, address channel.Address, text string, buttons []channel.Button) conversation.Letter {
+func notice(to, id string, address messaging.Address, text string, buttons []messaging.Button) conversation.Letter {
 	return conversation.Letter{Conversation: to, Input: conversation.Input{ID: id + ":learned", Kind: conversation.Notice, Text: text, Buttons: buttons, From: address}}
 }
 
@@ -94,7 +94,7 @@ func (r *Reviews) askApproval(ctx context.Context, ending *turn.Ending) error {
 // report tells the reviewed chat what its review kept. Keeping nothing is normal, and is not announced.
 func (r *Reviews) report(ctx context.Context, ending *turn.Ending) error {
 	profile, k := ending.Input.Profile, keptBy(ending)
-	var address channel.Address
+	var address messaging.Address
 	if err := json.Unmarshal([]byte(profile.Labels[addressLabel]), &address); err != nil {
 		return fmt.Errorf("read where a review reports: %w", err)
 	}

@@ -15,7 +15,7 @@ type Meter interface {
 
 // Attempt is one request to a provider, about to be made.
 type Attempt struct {
-	For Account
+	For model.Account
 	// Model is "provider:model".
 	Model string
 	// Price means nothing unless Priced.

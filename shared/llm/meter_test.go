@@ -24,13 +24,13 @@ func TestMetering(t *testing.T) {
 		settled, replied := make([]int64, 3), make(chan struct{})
 		attempts := 0
 		r.options.Meter = meterFunc(func(a Attempt) (Reservation, error) {
-			equal(t, "attempt", a, Attempt{For: Account{Person: "p"}, Model: "custom:test", Price: model.Price{Input: 2, Output: 10}, Priced: true, Input: 6, MaxOutput: defaultMaxOutput})
+			equal(t, "attempt", a, Attempt{For: model.Account{Person: "p"}, Model: "custom:test", Price: model.Price{Input: 2, Output: 10}, Priced: true, Input: 6, MaxOutput: defaultMaxOutput})
 			slot := &settled[attempts]
 			attempts++
 			return Reservation{MaxOutput: 50, Settle: func(_ context.Context, u model.Usage) { <-replied; *slot += u.MicroUSD }}, nil
 		})
 		worker := New(r.options)
-		got, err := worker.Complete(t.Context(), Request{For: Account{Person: "p"}, Messages: []model.Message{user("hello")}})
+		got, err := worker.Complete(t.Context(), Request{For: model.Account{Person: "p"}, Messages: []model.Message{user("hello")}})
 		close(replied)
 		worker.Flush()
 		equal(t, "error", err, nil)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"talaria/shared/channel"
 	"talaria/shared/model"
 )
 
@@ -28,21 +27,9 @@ type Request struct {
 	Fallback int
 	// CacheKey groups the requests that share a prefix.
 	CacheKey string
-	For      Account
+	For      model.Account
 	// OnText gets the whole visible answer so far. After a retry it starts again from nothing.
 	OnText func(soFar string)
-}
-
-// Account says on whose behalf a call is made.
-type Account struct {
-	Person       string
-	Conversation string
-	Turn         string
-	Job          string
-	// Purpose is the kind of conversation, or the side task.
-	Purpose string
-	// From is the chat that the turn answers, if any.
-	From channel.Address
 }
 
 // Response is a complete answer. Its text is valid UTF-8 and free of inline reasoning.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
 )
@@ -71,7 +71,7 @@ func allowedAccounts(env config.Env) []string {
 }
 
 // At is the place of an address.
-func At(from channel.Address) Place {
+func At(from messaging.Address) Place {
 	if from.Group {
 		return Place{from.Platform, from.Chat}
 	}
@@ -111,7 +111,7 @@ func (d Directory) Identify(at Place, id string) (conversation.Sender, bool) {
 	account := Account(at.Platform, id)
 	sender := conversation.Sender{Person: personOf(account), Role: conversation.Member, Account: account}
 	switch link := d.Links[account]; {
-	case id == "" || id == channel.UnknownAccount:
+	case id == "" || id == messaging.UnknownAccount:
 		return conversation.Sender{}, false
 	case holds(d.owner, at.Platform, id), link.Person == conversation.OwnerPerson:
 		sender.Person, sender.Role = conversation.OwnerPerson, conversation.Owner

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/store"
 )
@@ -22,12 +22,12 @@ var groupName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,31}$`)
 
 // Membership is a group that a person has spoken in.
 type Membership struct {
-	Scope string          `json:"scope"`
-	Chat  channel.Address `json:"chat"`
+	Scope string            `json:"scope"`
+	Chat  messaging.Address `json:"chat"`
 }
 
 // Place is conversation.Place, with joined groups in one scope and one main conversation.
-func (r *Roster) Place(sender conversation.Sender, from channel.Address) (string, conversation.Profile) {
+func (r *Roster) Place(sender conversation.Sender, from messaging.Address) (string, conversation.Profile) {
 	id, profile := conversation.Place(sender, from)
 	if scope, joined := r.Joined[profile.Scope]; joined {
 		if profile.Scope = scope; from.Thread != "" {
@@ -64,7 +64,7 @@ func (s Store) NameGroup(ctx context.Context, scope, name string) error {
 }
 
 // JoinGroup makes a chat part of the group where the same person got a code.
-func (s Store) JoinGroup(ctx context.Context, sender conversation.Sender, chat channel.Address, code string) error {
+func (s Store) JoinGroup(ctx context.Context, sender conversation.Sender, chat messaging.Address, code string) error {
 	_, own := conversation.Place(sender, chat)
 	digest := conversation.Digest(typedCode(code))
 	return s.edit(ctx, func(d *Directory) error {
@@ -90,7 +90,7 @@ func (s Store) JoinGroup(ctx context.Context, sender conversation.Sender, chat c
 }
 
 // LeaveGroup makes a joined chat a group of its own again.
-func (s Store) LeaveGroup(ctx context.Context, chat channel.Address) error {
+func (s Store) LeaveGroup(ctx context.Context, chat messaging.Address) error {
 	_, own := conversation.Place(conversation.Sender{}, chat)
 	return s.edit(ctx, func(d *Directory) error {
 		if d.Joined[own.Scope] == "" {
@@ -107,8 +107,8 @@ func (s Store) memberKey(person, scope string) store.Key {
 }
 
 // Enrol is the write that notes that a person has spoken in a group's chat.
-func (s Store) Enrol(person, scope string, chat channel.Address) store.Write {
-	chat = channel.Address{Platform: chat.Platform, Chat: chat.Chat, Group: true}
+func (s Store) Enrol(person, scope string, chat messaging.Address) store.Write {
+	chat = messaging.Address{Platform: chat.Platform, Chat: chat.Chat, Group: true}
 	return store.Put(store.Item{Key: s.memberKey(person, scope), Data: store.Encode(Membership{scope, chat}), Expires: time.Now().Add(membershipLifetime)})
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 )
 
@@ -148,6 +148,6 @@ func (s Store) Revoke(ctx context.Context, platform, id string) error {
 func (r Request) Welcome() (string, conversation.Input) {
 	platform := platformOf(r.Account)
 	return "pairing:" + platform, conversation.Input{
-		ID: "welcome:" + r.Code, Kind: conversation.Notice, From: channel.Address{Platform: platform, Chat: r.Chat}, Text: "You are approved. Write to me.",
+		ID: "welcome:" + r.Code, Kind: conversation.Notice, From: messaging.Address{Platform: platform, Chat: r.Chat}, Text: "You are approved. Write to me.",
 	}
 }

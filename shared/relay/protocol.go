@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/store"
@@ -49,34 +50,34 @@ type response struct {
 
 // arrival is a channel.Incoming with lasting names.
 type arrival struct {
-	ID           string               `json:"id"`
-	From         channel.Address      `json:"from"`
-	Account      string               `json:"account"`
-	Name         string               `json:"name,omitempty"`
-	Bot          bool                 `json:"bot,omitempty"`
-	Text         string               `json:"text"`
-	Addressed    bool                 `json:"addressed,omitempty"`
-	Pressed      bool                 `json:"pressed,omitempty"`
-	Forwarded    bool                 `json:"forwarded,omitempty"`
-	Quote        string               `json:"quote,omitempty"`
-	QuoteAccount string               `json:"quote_account,omitempty"`
-	Attachments  []channel.Attachment `json:"attachments,omitempty"`
-	Aliases      []string             `json:"aliases,omitempty"`
-	Bundle       string               `json:"bundle,omitempty"`
-	Continued    bool                 `json:"continued,omitempty"`
+	ID           string                 `json:"id"`
+	From         messaging.Address      `json:"from"`
+	Account      string                 `json:"account"`
+	Name         string                 `json:"name,omitempty"`
+	Bot          bool                   `json:"bot,omitempty"`
+	Text         string                 `json:"text"`
+	Addressed    bool                   `json:"addressed,omitempty"`
+	Pressed      bool                   `json:"pressed,omitempty"`
+	Forwarded    bool                   `json:"forwarded,omitempty"`
+	Quote        string                 `json:"quote,omitempty"`
+	QuoteAccount string                 `json:"quote_account,omitempty"`
+	Attachments  []messaging.Attachment `json:"attachments,omitempty"`
+	Aliases      []string               `json:"aliases,omitempty"`
+	Bundle       string                 `json:"bundle,omitempty"`
+	Continued    bool                   `json:"continued,omitempty"`
 }
 
 // reply is a queued message.
 type reply struct {
-	ID      string           `json:"id"`
-	To      channel.Address  `json:"to"`
-	Kind    channel.Kind     `json:"kind"`
-	Markup  string           `json:"markup,omitempty"`
-	Plain   string           `json:"plain,omitempty"`
-	Buttons []channel.Button `json:"buttons,omitempty"`
-	File    *file            `json:"file,omitempty"`
-	Last    bool             `json:"last,omitempty"`
-	Repeat  bool             `json:"repeat,omitempty"`
+	ID      string             `json:"id"`
+	To      messaging.Address  `json:"to"`
+	Kind    messaging.Kind     `json:"kind"`
+	Markup  string             `json:"markup,omitempty"`
+	Plain   string             `json:"plain,omitempty"`
+	Buttons []messaging.Button `json:"buttons,omitempty"`
+	File    *file              `json:"file,omitempty"`
+	Last    bool               `json:"last,omitempty"`
+	Repeat  bool               `json:"repeat,omitempty"`
 }
 
 type file struct {

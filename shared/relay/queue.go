@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/store"
@@ -61,7 +62,7 @@ func (q queue) load(ctx context.Context, name string) (data []byte, err error) {
 	return data, nil
 }
 
-func fileName(from channel.Address, ref string) string {
+func fileName(from messaging.Address, ref string) string {
 	return "file/" + conversation.Digest(from.Platform+"/"+ref)
 }
 
@@ -156,7 +157,7 @@ func (s queued) Send(ctx context.Context, m channel.Outgoing) (string, error) {
 }
 
 // Fetch falls back on the platform, for a message that came by its webhook.
-func (s queued) Fetch(ctx context.Context, from channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (s queued) Fetch(ctx context.Context, from messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	data, err := s.queue.load(ctx, fileName(from, attachment.Ref))
 	if fetcher, ok := s.Sender.(channel.Fetcher); ok && errors.Is(err, store.ErrNotFound) {
 		data, err = fetcher.Fetch(ctx, from, attachment)

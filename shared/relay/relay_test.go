@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/store"
@@ -88,7 +89,7 @@ func (w *world) Send(_ context.Context, m channel.Outgoing) (string, error) {
 	return "1", nil
 }
 
-func (*world) Fetch(_ context.Context, _ channel.Address, a channel.Attachment) ([]byte, error) {
+func (*world) Fetch(_ context.Context, _ messaging.Address, a messaging.Attachment) ([]byte, error) {
 	return bytes.Repeat([]byte{7}, int(a.Size)), nil
 }
 
@@ -116,10 +117,10 @@ func next[T any](t *testing.T, from chan T) (value T) {
 }
 
 func TestArrivalsOutlastARestartAndAnOutageAndOnlyAllowedFilesAreKept(t *testing.T) {
-	w, from := newWorld(t), channel.Address{Platform: "signal"}
+	w, from := newWorld(t), messaging.Address{Platform: "signal"}
 	first := w.relay()
 	for _, account := range []string{"ada", "eve"} {
-		w.must(first.Accept(t.Context(), channel.Incoming{ID: account, Account: account, From: from, Attachments: []channel.Attachment{{Ref: account, Size: maxFileBytes}}}))
+		w.must(first.Accept(t.Context(), channel.Incoming{ID: account, Account: account, From: from, Attachments: []messaging.Attachment{{Ref: account, Size: maxFileBytes}}}))
 	}
 	w.outages.Store(1)
 	w.run()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
@@ -108,7 +109,7 @@ func TestEachResultReachesOnlyItsOwnChat(t *testing.T) {
 	members := map[string]string{"TEST_ALLOWED_USERS": "bob,cy", "TEST_GROUP_ALLOWED_CHATS": "team"}
 	world(t, agenttest.Setup{Script: script, Env: members}, func(t *testing.T, w *agenttest.World) {
 		topic := w.Input("ann", "/cron add in 1h A")
-		topic.From = channel.Address{Platform: agenttest.PlatformName, Chat: "team", Thread: "12", Group: true}
+		topic.From = messaging.Address{Platform: agenttest.PlatformName, Chat: "team", Thread: "12", Group: true}
 		topic.Profile = conversation.Profile{Kind: conversation.Group, Scope: conversation.GroupScope("team")}
 		w.Send(topic)
 		w.AskAs("bob", "/cron add in 1h B")

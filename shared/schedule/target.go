@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/people"
 	"talaria/shared/store"
@@ -22,7 +22,7 @@ const anyHome = "home"
 type Target struct {
 	// Home, if set, makes the target follow /sethome: it is "home", or a platform.
 	Home         string            `json:"home,omitempty"`
-	To           channel.Address   `json:"to,omitzero"`
+	To           messaging.Address `json:"to,omitzero"`
 	Conversation string            `json:"conversation,omitempty"`
 	Kind         conversation.Kind `json:"kind,omitempty"`
 	Scope        string            `json:"scope,omitempty"`
@@ -109,7 +109,7 @@ func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 	}
 	for _, account := range slices.Backward(known.OwnerAccounts()) {
 		if platform, id, ok := strings.Cut(account, ":"); ok && slices.Contains(s.Platforms, strings.ToLower(platform)) {
-			to := channel.Address{Platform: strings.ToLower(platform), Chat: id}
+			to := messaging.Address{Platform: strings.ToLower(platform), Chat: id}
 			name, profile := conversation.Place(conversation.Sender{Person: conversation.OwnerPerson}, to)
 			offer(Target{To: to, Conversation: name, Kind: profile.Kind, Scope: profile.Scope})
 		}
@@ -128,7 +128,7 @@ func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 // chat takes an id that is not an allowed person's for a group's.
 func (s *Store) chat(platform, id, thread string) Target {
 	sender, known := people.NewDirectory(s.Config.Env).Identify(people.Place{Platform: platform}, id)
-	to := channel.Address{Platform: platform, Chat: id, Thread: thread, Group: !known || strings.HasPrefix(id, "-")}
+	to := messaging.Address{Platform: platform, Chat: id, Thread: thread, Group: !known || strings.HasPrefix(id, "-")}
 	name, profile := conversation.Place(sender, to)
 	return Target{To: to, Conversation: name, Kind: profile.Kind, Scope: profile.Scope}
 }

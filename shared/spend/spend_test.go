@@ -157,7 +157,7 @@ func TestChatJobsAndSideTasksShareOneCap(t *testing.T) {
 		review := func() error {
 			defer w.Agent().Models.Flush()
 			_, err := w.Agent().Models.Complete(t.Context(), llm.Request{
-				Task: "review", For: llm.Account{Purpose: "review"}, Messages: []model.Message{{Role: model.User, Text: "hi"}},
+				Task: "review", For: model.Account{Purpose: "review"}, Messages: []model.Message{{Role: model.User, Text: "hi"}},
 			})
 			return err
 		}

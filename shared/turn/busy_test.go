@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
@@ -120,7 +120,7 @@ func TestSteeringThatCameTooLateStaysOutOfAnotherPersonsTurn(t *testing.T) {
 	world(t, agenttest.Setup{Script: script}, func(t *testing.T, w *agenttest.World) {
 		inGroup := func(person, text string) {
 			input := w.Input(person, text)
-			input.From = channel.Address{Platform: agenttest.PlatformName, Chat: "family", Group: true}
+			input.From = messaging.Address{Platform: agenttest.PlatformName, Chat: "family", Group: true}
 			_, input.Profile = conversation.Place(input.Sender, input.From)
 			w.Send(input)
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/llm"
@@ -39,7 +39,7 @@ type Control struct {
 	// Name is in lower case, with no slash. Arguments is the rest of the line, trimmed.
 	Name, Arguments string
 	// Buttons and Files go with the reply.
-	Buttons []channel.Button
+	Buttons []messaging.Button
 	Files   []conversation.File
 
 	r *run
@@ -70,9 +70,9 @@ func (r *run) command(ctx context.Context, input conversation.Input) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	reply := conversation.Reply{To: input.From, Kind: channel.Answer, Text: result.value, Buttons: c.Buttons, Files: c.Files, Input: input.ID}
+	reply := conversation.Reply{To: input.From, Kind: messaging.Answer, Text: result.value, Buttons: c.Buttons, Files: c.Files, Input: input.ID}
 	if result.err != nil {
-		reply = conversation.Reply{To: input.From, Kind: channel.Failure, Text: sentence(result.err), Input: input.ID}
+		reply = conversation.Reply{To: input.From, Kind: messaging.Failure, Text: sentence(result.err), Input: input.ID}
 	}
 	reply.Text = r.clean(reply.Text)
 	if !c.kept {

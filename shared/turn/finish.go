@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
@@ -81,17 +81,17 @@ func (r *run) ending(ctx context.Context, status Status, text string) (*Ending, 
 		paragraphs = append(paragraphs, "⚠️ "+turn.Footnotes[name])
 	}
 	ending := &Ending{Scene: r.scene(), Turn: *turn, Status: status, Cause: r.cause, Reply: conversation.Reply{
-		To: turn.Input.From, Kind: channel.Failure, Text: strings.TrimSpace(strings.Join(paragraphs, "\n\n")), Input: turn.Input.ID,
+		To: turn.Input.From, Kind: messaging.Failure, Text: strings.TrimSpace(strings.Join(paragraphs, "\n\n")), Input: turn.Input.ID,
 	}}
 	if status == Answered {
-		ending.Reply.Kind = channel.Answer
+		ending.Reply.Kind = messaging.Answer
 	}
 	ending.History = r.Read()
 	if parent := turn.Input.Profile.Parent; parent != "" {
 		ending.Letters = append(ending.Letters, conversation.Letter{Conversation: parent, Input: conversation.Input{
 			ID: r.ID + childSuffix, Kind: conversation.ChildResult, Text: clip.Runes(ending.Reply.Text, maxResult), Failed: status != Answered, Taint: r.Session.Taint,
 		}})
-		ending.Reply.To = channel.Address{}
+		ending.Reply.To = messaging.Address{}
 	}
 	for _, finisher := range r.Finishers {
 		if err := r.runFinisher(ctx, finisher, ending); err != nil {

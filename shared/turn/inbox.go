@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 )
@@ -72,7 +72,7 @@ func (r *run) note(input conversation.Input) {
 func (r *run) relay(input conversation.Input) {
 	if input.Kind == conversation.Notice || input.Kind == conversation.Report {
 		r.Say(conversation.Reply{
-			To: input.From, Kind: channel.Notice, Text: r.clean(input.Text),
+			To: input.From, Kind: messaging.Notice, Text: r.clean(input.Text),
 			Buttons: input.Buttons, Files: input.Files, Input: input.ID, Receipt: input.Receipt,
 		})
 	}
@@ -168,7 +168,7 @@ func (r *run) chatWhileBusy(input conversation.Input, mode BusyMode) {
 }
 
 func (r *run) acknowledge(input conversation.Input, text string) {
-	r.Say(conversation.Reply{To: input.From, Kind: channel.Notice, Text: text, Input: input.ID})
+	r.Say(conversation.Reply{To: input.From, Kind: messaging.Notice, Text: text, Input: input.ID})
 }
 
 // steer moves steering messages into the journal. One that missed its turn may find another person's running.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/llm"
 	"talaria/shared/model"
@@ -96,7 +96,7 @@ func (r *run) request(ctx context.Context, current *conversation.Context) llm.Re
 	return llm.Request{
 		Model: chosenModel(r.scene()), System: current.System, Tools: current.Tools, Messages: conversation.Messages(current.Entries...),
 		ForbidTools: r.Turn.Closing, Fallback: r.Turn.Fallback, CacheKey: cacheKey, OnText: r.show(ctx).Text,
-		For: llm.AccountOf(r.scene(), string(input.Profile.Kind)),
+		For: r.scene().Account(string(input.Profile.Kind)),
 	}
 }
 
@@ -145,7 +145,7 @@ func (r *run) modelFailed(ctx context.Context, current *conversation.Context, de
 	if wait, ok := errors.AsType[*llm.WaitError](cause); ok && turn.Delays < maxDelays {
 		if turn.Delays++; turn.Delays == 1 && turn.Input.Profile.Kind.Live() {
 			r.hide()
-			r.Say(conversation.Reply{To: turn.Input.From, Kind: channel.Notice, Text: r.clean(wait.Reason), Input: turn.Input.ID})
+			r.Say(conversation.Reply{To: turn.Input.From, Kind: messaging.Notice, Text: r.clean(wait.Reason), Input: turn.Input.ID})
 		}
 		r.park(conversation.Wait{Until: wait.Until})
 		return nil

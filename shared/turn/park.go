@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/clip"
 	"talaria/shared/conversation"
 )
@@ -54,9 +54,9 @@ func (r *run) wait(ctx context.Context) error {
 func (r *run) parkOnQuestion(position int, question conversation.Question) {
 	request := requestPrefix(r.ID) + conversation.Digest(r.callKey(position))[:4]
 	question.Text = r.clean(question.Text)
-	prompt := conversation.Reply{To: r.Turn.Input.From, Kind: channel.Question, Text: question.Text, Input: r.Turn.Input.ID}
+	prompt := conversation.Reply{To: r.Turn.Input.From, Kind: messaging.Question, Text: question.Text, Input: r.Turn.Input.ID}
 	for i, choice := range question.Choices {
-		prompt.Buttons = append(prompt.Buttons, channel.Button{Label: choice.Label, Command: fmt.Sprintf("/answer %s %d", request, i+1)})
+		prompt.Buttons = append(prompt.Buttons, messaging.Button{Label: choice.Label, Command: fmt.Sprintf("/answer %s %d", request, i+1)})
 	}
 	// The head keeps only what matching an answer needs.
 	question.Text = clip.Runes(question.Text, 200)

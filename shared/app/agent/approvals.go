@@ -36,7 +36,7 @@ func (a *Agent) judge(ctx context.Context, scene conversation.Scene, text string
 	response, err := a.Models.Complete(ctx, llm.Request{
 		Task: "approval", System: []string{judgePrompt}, MaxOutput: 1000,
 		Messages: []model.Message{{Role: model.User, Text: a.Redact(approval.Show(text))}},
-		For:      llm.AccountOf(scene, "approval"),
+		For:      scene.Account("approval"),
 	})
 	return err == nil && strings.EqualFold(strings.Trim(response.Message.Text, " \n.*"), "SAFE")
 }

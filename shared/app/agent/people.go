@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/command"
 	"talaria/shared/conversation"
@@ -115,7 +116,7 @@ func (a *Agent) threadSoFar(ctx context.Context, scene conversation.Scene) (none
 }
 
 // quoteThread keeps the first message and as many of the last as fit.
-func quoteThread(known people.Directory, from channel.Address, earlier []channel.Said) (addition turn.Addition) {
+func quoteThread(known people.Directory, from messaging.Address, earlier []channel.Said) (addition turn.Addition) {
 	if len(earlier) == 0 {
 		return addition
 	}

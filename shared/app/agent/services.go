@@ -16,7 +16,7 @@ func (a *Agent) payFor(ctx context.Context, scene conversation.Scene, charge ser
 	if a.Config.Suspended() {
 		return nil, &llm.RefusedError{Reason: suspended}
 	}
-	m, who := &meter{Agent: a}, llm.AccountOf(scene, charge.Purpose)
+	m, who := &meter{Agent: a}, scene.Account(charge.Purpose)
 	call := spend.Call{Person: who.Person, Conversation: who.Conversation, Turn: who.Turn, Job: who.Job, Purpose: charge.Purpose, Model: charge.Name}
 	hold, usage, err := a.Ledger.ReserveService(ctx, call, charge.Units)
 	if err != nil {

@@ -60,7 +60,7 @@ func (m *meter) Reserve(ctx context.Context, attempt llm.Attempt) (llm.Reservati
 	}}, nil
 }
 
-func (m *meter) settle(ctx context.Context, who llm.Account, hold *spend.Hold, usage model.Usage) {
+func (m *meter) settle(ctx context.Context, who model.Account, hold *spend.Hold, usage model.Usage) {
 	near, err := hold.Settle(ctx, usage)
 	if err != nil {
 		m.Log.WarnContext(ctx, "a call may stay charged at its reservation", "error", err)
@@ -93,7 +93,7 @@ func (m *meter) follow(line string) (settled func()) {
 	}
 }
 
-func (m *meter) refuse(ctx context.Context, who llm.Account, err error) error {
+func (m *meter) refuse(ctx context.Context, who model.Account, err error) error {
 	if busy, ok := errors.AsType[*spend.BusyError](err); ok {
 		return &llm.WaitError{Until: busy.Until, Reason: busy.Error()}
 	}
@@ -112,13 +112,13 @@ func (m *meter) refuse(ctx context.Context, who llm.Account, err error) error {
 }
 
 // tell sends the owner a notice, once for each cap and occasion. With no text it only notes that they know.
-func (m *meter) tell(ctx context.Context, who llm.Account, limit spend.Cap, occasion, text string) {
+func (m *meter) tell(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) {
 	if err := m.notify(ctx, who, limit, occasion, text); err != nil && !errors.Is(err, store.ErrConflict) {
 		m.Log.WarnContext(ctx, "a budget notice was not sent", "error", err)
 	}
 }
 
-func (m *meter) notify(ctx context.Context, who llm.Account, limit spend.Cap, occasion, text string) error {
+func (m *meter) notify(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) error {
 	id, once := m.Ledger.Once(limit, occasion)
 	if text == "" {
 		return m.Store.Table.Commit(ctx, once)

@@ -16,6 +16,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/scheduler"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
@@ -102,7 +103,7 @@ func (w *World) Input(person, text string) conversation.Input {
 		// A fake clock stands still, and inputs are ordered by time.
 		ID: fmt.Sprint("input-", n), Kind: conversation.Chat, Text: text, Received: time.Now().Add(time.Duration(n)),
 		Sender:  conversation.Sender{Person: person, Role: conversation.Member, Account: PlatformName + ":" + person, Name: person},
-		From:    channel.Address{Platform: PlatformName, Chat: person},
+		From:    messaging.Address{Platform: PlatformName, Chat: person},
 		Profile: conversation.Profile{Kind: conversation.Direct, Scope: conversation.PersonScope(person)},
 	}
 	if person == conversation.OwnerPerson {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -64,7 +65,7 @@ func (p *Platform) Send(_ context.Context, message channel.Outgoing) (id string,
 }
 
 // Fetch implements channel.Fetcher.
-func (p *Platform) Fetch(_ context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (p *Platform) Fetch(_ context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	data, ok := p.Attachments[attachment.Ref]
 	if !ok {
 		return nil, channel.ErrRejected

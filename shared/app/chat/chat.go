@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
@@ -123,7 +124,7 @@ func (c *Chat) input(text string) conversation.Input {
 	input := conversation.Input{
 		ID: terminal.Platform + ":" + rand.Text(), Kind: conversation.Chat, Text: text, Profile: c.profile(),
 		Sender: conversation.Sender{Person: conversation.OwnerPerson, Role: conversation.Owner},
-		From:   channel.Address{Platform: terminal.Platform, Chat: c.id},
+		From:   messaging.Address{Platform: terminal.Platform, Chat: c.id},
 	}
 	if channel.IsCommand(text) {
 		input.Kind = conversation.Command

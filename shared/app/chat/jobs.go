@@ -10,6 +10,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/scheduler"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/schedule"
@@ -98,7 +99,7 @@ func (c *Chat) showResult(ctx context.Context, job schedule.Job, run schedule.Ru
 		return err
 	}
 	for _, piece := range c.Screen.Split(fmt.Sprintf("⏰ Job %s: %s", job.ID, text)) {
-		if _, err := c.Screen.Send(ctx, channel.Outgoing{Kind: channel.Notice, Piece: piece}); err != nil {
+		if _, err := c.Screen.Send(ctx, channel.Outgoing{Kind: messaging.Notice, Piece: piece}); err != nil {
 			return err
 		}
 	}

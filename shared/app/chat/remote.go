@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
 	"talaria/shared/conversation"
@@ -76,7 +77,7 @@ func (r *Remote) Wait(ctx context.Context, interrupts <-chan struct{}) error {
 		if soFar += event.Text; event.Text == "" || r.Screen.Size == nil {
 			return nil
 		}
-		return r.show(ctx, channel.Preview, soFar)
+		return r.show(ctx, messaging.Preview, soFar)
 	})
 	switch {
 	case errors.Is(err, errAsked):
@@ -84,17 +85,17 @@ func (r *Remote) Wait(ctx context.Context, interrupts <-chan struct{}) error {
 		for i, choice := range r.question.Choices {
 			lines = append(lines, fmt.Sprintf("%d. %s", i+1, choice.Label))
 		}
-		return r.show(ctx, channel.Question, strings.Join(lines, "\n"))
+		return r.show(ctx, messaging.Question, strings.Join(lines, "\n"))
 	case err != nil:
 		return err
 	case state.Status == client.Completed:
-		return r.show(ctx, channel.Answer, state.Output)
+		return r.show(ctx, messaging.Answer, state.Output)
 	default:
-		return r.show(ctx, channel.Failure, state.Output)
+		return r.show(ctx, messaging.Failure, state.Output)
 	}
 }
 
-func (r *Remote) show(ctx context.Context, kind channel.Kind, text string) error {
+func (r *Remote) show(ctx context.Context, kind messaging.Kind, text string) error {
 	for _, piece := range r.Screen.Split(text) {
 		if _, err := r.Screen.Send(ctx, channel.Outgoing{Kind: kind, Piece: piece}); err != nil {
 			return err

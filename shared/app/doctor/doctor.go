@@ -126,7 +126,7 @@ func (d Doctor) model(ctx context.Context) (string, error) {
 		return "", err
 	}
 	response, err := d.Models.Complete(ctx, llm.Request{
-		Messages: []model.Message{{Role: model.User, Text: "Answer with the one word: ready"}}, For: llm.Account{Purpose: "doctor"},
+		Messages: []model.Message{{Role: model.User, Text: "Answer with the one word: ready"}}, For: model.Account{Purpose: "doctor"},
 	})
 	if err == nil && response.Fallback > 0 {
 		err = fmt.Errorf("%s failed, and the fallback %s answered", described.Name, response.Model)

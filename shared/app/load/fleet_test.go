@@ -17,6 +17,7 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
 	"talaria/shared/app/scheduler"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
@@ -145,7 +146,7 @@ func (f *fleet) receive(chat, number int) {
 	input := conversation.Input{
 		ID: id, Kind: conversation.Chat, Text: id + padding,
 		Sender:  conversation.Sender{Person: person, Role: conversation.Member},
-		From:    channel.Address{Platform: agenttest.PlatformName, Chat: person},
+		From:    messaging.Address{Platform: agenttest.PlatformName, Chat: person},
 		Profile: conversation.Profile{Kind: conversation.Direct, Scope: scope},
 	}
 	for inbox.Accept(f.t.Context(), scope, input) != nil || f.oneIn(20, "message doubled") {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -114,7 +115,7 @@ func (c *client) Send(ctx context.Context, message channel.Outgoing) (_ string, 
 	return sent.Data.ID, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	path := c.path("attachment/" + url.PathEscape(attachment.Ref) + "/download")
 	return c.api.Download(ctx, httpapi.Request{Path: path, MaxBytes: maxDownloadBytes}, attachment.Size)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/platform"
@@ -50,13 +51,13 @@ func (m message) incoming() []channel.Incoming {
 	text, addressed := channel.CutMention(strings.ReplaceAll(m.Text, "\ufffc", ""), "@talaria")
 	in := channel.Incoming{
 		ID: m.ID, Account: m.Handle.Address, Bot: m.Own, Text: text, Addressed: addressed,
-		From: channel.Address{Platform: Platform, Chat: m.Handle.Address},
+		From: messaging.Address{Platform: Platform, Chat: m.Handle.Address},
 	}
 	if len(m.Chats) > 0 {
 		in.From.Chat, in.From.Group = m.Chats[0].ID, strings.Contains(m.Chats[0].ID, ";+;")
 	}
 	for _, file := range m.Files {
-		in.Attachments = append(in.Attachments, channel.Attachment{Ref: file.ID, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
+		in.Attachments = append(in.Attachments, messaging.Attachment{Ref: file.ID, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
 	}
 	return channel.Worded(in)
 }

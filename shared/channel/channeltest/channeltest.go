@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
@@ -213,8 +214,8 @@ func (w *World) Ignore(event Event) {
 }
 
 // Message is a short answer.
-func (w *World) Message(to channel.Address, markdown string) channel.Outgoing {
-	return channel.Outgoing{To: to, Kind: channel.Answer, Piece: w.Sender.Split(markdown)[0], Key: conversation.Digest(markdown), Last: true}
+func (w *World) Message(to messaging.Address, markdown string) channel.Outgoing {
+	return channel.Outgoing{To: to, Kind: messaging.Answer, Piece: w.Sender.Split(markdown)[0], Key: conversation.Digest(markdown), Last: true}
 }
 
 // Send sends a message, and returns its id and the newest post.

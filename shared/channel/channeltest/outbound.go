@@ -8,11 +8,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 )
 
-func (w *World) chat() channel.Address { return w.Hear(Event{ID: 99, Text: "hi"}).From }
+func (w *World) chat() messaging.Address { return w.Hear(Event{ID: 99, Text: "hi"}).From }
 
 func checkFiles(w *World) {
 	if fetcher, ok := w.Sender.(channel.Fetcher); ok {
@@ -30,7 +31,7 @@ func checkFiles(w *World) {
 	}
 	if w.Sender.Traits().Files {
 		file := &channel.File{Name: "a \"list\"\n.txt", MediaType: "text/plain", Data: []byte(FileData)}
-		if _, post := w.Send(channel.Outgoing{To: w.chat(), Kind: channel.Answer, File: file, Key: "file"}); string(post.File) != FileData {
+		if _, post := w.Send(channel.Outgoing{To: w.chat(), Kind: messaging.Answer, File: file, Key: "file"}); string(post.File) != FileData {
 			w.T.Errorf("the chat shows %+v", post)
 		}
 	}
@@ -44,7 +45,7 @@ func checkButtons(w *World) {
 		message, want := w.Message(w.Hear(Event{ID: count, Text: "hi"}).From, strings.Repeat("Which? ", count)), []string{}
 		for i := range count {
 			want = append(want, "/answer "+strings.Repeat("x", 56-i))
-			message.Buttons = append(message.Buttons, channel.Button{Label: strings.Repeat("A long label ", 9), Command: want[i]})
+			message.Buttons = append(message.Buttons, messaging.Button{Label: strings.Repeat("A long label ", 9), Command: want[i]})
 		}
 		if _, post := w.Send(message); !slices.Equal(post.Commands, want) {
 			w.T.Errorf("the buttons are %q, want %q", post.Commands, want)
@@ -125,7 +126,7 @@ func checkMarkup(w *World) {
 	}
 	to := w.chat()
 	for i, piece := range w.Sender.Split(texts[0] + "\n\n" + texts[1]) {
-		w.Send(channel.Outgoing{To: to, Kind: channel.Answer, Piece: piece, Repeat: true, Key: strings.Repeat("k", i+1)})
+		w.Send(channel.Outgoing{To: to, Kind: messaging.Answer, Piece: piece, Repeat: true, Key: strings.Repeat("k", i+1)})
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/clip"
 	"talaria/shared/conversation"
@@ -31,17 +32,17 @@ const (
 
 // Feeds hold marks besides messages.
 const (
-	ended    channel.Kind = "ended"
-	stopping channel.Kind = "stopping"
+	ended    messaging.Kind = "ended"
+	stopping messaging.Kind = "stopping"
 )
 
 // Message is an item of a conversation's feed.
 type Message struct {
-	Kind    channel.Kind     `json:"kind"`
-	Time    time.Time        `json:"time"`
-	Input   string           `json:"input,omitempty"`
-	Text    string           `json:"text,omitempty"`
-	Buttons []channel.Button `json:"buttons,omitempty"`
+	Kind    messaging.Kind     `json:"kind"`
+	Time    time.Time          `json:"time"`
+	Input   string             `json:"input,omitempty"`
+	Text    string             `json:"text,omitempty"`
+	Buttons []messaging.Button `json:"buttons,omitempty"`
 	// Tools are a preview's lines about the latest calls.
 	Tools    []string `json:"tools,omitempty"`
 	Outcome  *Outcome `json:"outcome,omitempty"`
@@ -75,8 +76,8 @@ func (Feed) Split(markdown string) []channel.Piece {
 // Send implements channel.Sender.
 func (f Feed) Send(ctx context.Context, out channel.Outgoing) (string, error) {
 	message, name := Message{Kind: out.Kind, Input: out.Input, Text: out.Piece.Plain, Buttons: out.Buttons}, out.Key
-	if out.Kind == channel.Preview {
-		message.Text, message.Tools, name = clip.Prefix(out.Draft.Text, inlineBytes), out.Draft.Tools, string(channel.Preview)
+	if out.Kind == messaging.Preview {
+		message.Text, message.Tools, name = clip.Prefix(out.Draft.Text, inlineBytes), out.Draft.Tools, string(messaging.Preview)
 	}
 	if len(message.Text) > inlineBytes {
 		blob, err := f.keep(ctx, out.To.Chat, []byte(message.Text))
@@ -90,7 +91,7 @@ func (f Feed) Send(ctx context.Context, out channel.Outgoing) (string, error) {
 }
 
 // Fetch implements channel.Fetcher.
-func (f Feed) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (f Feed) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	blob, err := f.Blobs.Get(ctx, attachment.Ref)
 	return blob.Data, err
 }
@@ -108,7 +109,7 @@ func inputPrefix(input string) string { return conversation.Digest(input) + "/" 
 func (f Feed) write(chat, name string, message Message) store.Write {
 	message.Time = time.Now().UTC()
 	lifetime := Lifetime
-	if message.Kind == channel.Preview {
+	if message.Kind == messaging.Preview {
 		lifetime = previewLifetime
 	}
 	return store.Put(store.Item{

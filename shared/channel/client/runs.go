@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
@@ -113,7 +114,7 @@ func (c Client) Start(ctx context.Context, request Request) (Run, error) {
 		if err != nil {
 			return Run{}, fmt.Errorf("store an attachment: %w", err)
 		}
-		input.Attachments = append(input.Attachments, channel.Attachment{Ref: blob, Name: file.Name, MediaType: file.MediaType, Size: int64(len(file.Data))})
+		input.Attachments = append(input.Attachments, messaging.Attachment{Ref: blob, Name: file.Name, MediaType: file.MediaType, Size: int64(len(file.Data))})
 	}
 	return run, c.Accept(ctx, run.Conversation, input)
 }
@@ -170,7 +171,7 @@ func Said(role model.Role, text string) conversation.Entry {
 func (c Client) input(run Run, command string) conversation.Input {
 	return conversation.Input{
 		ID: Platform + ":" + rand.Text(), Kind: conversation.Command, Text: command, Sender: c.Sender,
-		From:    channel.Address{Platform: Platform, Chat: run.Conversation},
+		From:    messaging.Address{Platform: Platform, Chat: run.Conversation},
 		Profile: conversation.Profile{Kind: conversation.API, Scope: conversation.PersonScope(c.Sender.Person)},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 )
@@ -78,11 +79,11 @@ func summarise(messages []Message) (state State, turnEnded bool) {
 	stopAsked := false
 	for _, message := range messages {
 		switch message.Kind {
-		case channel.Preview:
+		case messaging.Preview:
 			state.Draft = channel.Draft{Text: message.Text, Tools: message.Tools}
-		case channel.Answer:
+		case messaging.Answer:
 			state.Status, state.Output = Completed, message.Text
-		case channel.Failure:
+		case messaging.Failure:
 			state.Status, state.Output = Failed, message.Text
 		case ended:
 			state.Outcome, turnEnded = *message.Outcome, true
@@ -120,7 +121,7 @@ func (f Feed) asking(ctx context.Context, now *conversation.Conversation, chat s
 	// The head has only the start of the question, which is too little to approve a command by.
 	messages, err := f.Messages(ctx, chat, now.Turn.Input.ID)
 	for _, message := range slices.Backward(messages) {
-		if message.Kind == channel.Question && (len(message.Buttons) == 0 && len(wait.Question.Choices) == 0 && !message.Time.Before(wait.Since) ||
+		if message.Kind == messaging.Question && (len(message.Buttons) == 0 && len(wait.Question.Choices) == 0 && !message.Time.Before(wait.Since) ||
 			len(message.Buttons) > 0 && strings.Contains(message.Buttons[0].Command, wait.Request)) {
 			question := &Question{wait.Request, *wait.Question}
 			question.Text, question.Subject = message.Text, ""

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -182,7 +183,7 @@ func (c *client) upload(ctx context.Context, file *channel.File) (string, error)
 	return stored.Media, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	file, err := c.call(ctx, httpapi.Request{Path: "/v1.0/robot/messageFiles/download", JSON: map[string]string{"robotCode": c.robot, "downloadCode": attachment.Ref}})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -56,13 +57,13 @@ func (r receiver) Receive(request *http.Request, body []byte) (none channel.Deli
 		return none, nil
 	}
 	account := cmp.Or(m.Staff, m.Sender)
-	in := channel.Incoming{ID: m.ID, Account: account, Name: m.Name, Text: m.Text.Content, Addressed: m.At, From: channel.Address{Platform: Platform, Chat: account}}
+	in := channel.Incoming{ID: m.ID, Account: account, Name: m.Name, Text: m.Text.Content, Addressed: m.At, From: messaging.Address{Platform: Platform, Chat: account}}
 	if m.ChatType != "1" {
 		in.From.Chat, in.From.Group = m.Chat, true
 	}
 	for _, part := range append(m.Content.Parts, m.Content) {
 		if in.Text += part.Text + part.Heard; part.File != "" && part.Heard == "" {
-			in.Attachments = append(in.Attachments, channel.Attachment{Ref: part.File, Name: part.Name, Voice: m.Type == "audio"})
+			in.Attachments = append(in.Attachments, messaging.Attachment{Ref: part.File, Name: part.Name, Voice: m.Type == "audio"})
 		}
 	}
 	return channel.Delivery{Messages: channel.Worded(in)}, nil

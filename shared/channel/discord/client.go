@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"regexp"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
@@ -64,7 +64,7 @@ func (c *Client) call(ctx context.Context, request httpapi.Request, result any) 
 }
 
 // Typing implements channel.Typist. A deferred command shows that by itself.
-func (c *Client) Typing(ctx context.Context, to channel.Address) error {
+func (c *Client) Typing(ctx context.Context, to messaging.Address) error {
 	if followUp(to) != "" {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (c *Client) Typing(ctx context.Context, to channel.Address) error {
 }
 
 // Fetch implements channel.Fetcher.
-func (c *Client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *Client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if !c.api.Owns(attachment.Ref, "discordapp.com", "discordapp.net") {
 		return nil, errors.New("that file is not kept in Discord; upload it, or send a link")
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/channeltest"
 	"talaria/shared/channel/discord"
@@ -168,7 +169,7 @@ func TestASlowAnswerGoesAsABotMessage(t *testing.T) {
 
 func TestAPersonIsReachedByTheirOwnID(t *testing.T) {
 	w := channeltest.NewWorld(t, subject(t))
-	if _, post := w.Send(w.Message(channel.Address{Chat: "42"}, "report")); post.Chat != "dm42" {
+	if _, post := w.Send(w.Message(messaging.Address{Chat: "42"}, "report")); post.Chat != "dm42" {
 		t.Errorf("the report is %+v", post)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -30,8 +31,8 @@ type attachment struct {
 	Size      int64  `json:"size"`
 }
 
-func (a attachment) translate(voice bool) channel.Attachment {
-	return channel.Attachment{Ref: a.URL, Name: a.Name, MediaType: a.MediaType, Size: a.Size, Voice: voice}
+func (a attachment) translate(voice bool) messaging.Attachment {
+	return messaging.Attachment{Ref: a.URL, Name: a.Name, MediaType: a.MediaType, Size: a.Size, Voice: voice}
 }
 
 type message struct {
@@ -60,7 +61,7 @@ func TranslateMessage(payload []byte, bot string) ([]channel.Incoming, error) {
 	}
 	in := channel.Incoming{
 		ID: m.ID, Account: m.Author.ID, Name: m.Author.name(), Bot: m.Author.Bot || m.Webhook != "" || m.Author.ID == bot,
-		From: channel.Address{Platform: Platform, Chat: m.Channel, Message: m.ID, Group: m.Guild != ""},
+		From: messaging.Address{Platform: Platform, Chat: m.Channel, Message: m.ID, Group: m.Guild != ""},
 		Text: m.words(bot), Addressed: slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID == bot }),
 	}
 	for _, forward := range m.Forwards {
@@ -71,7 +72,7 @@ func TranslateMessage(payload []byte, bot string) ([]channel.Incoming, error) {
 		in.Attachments = append(in.Attachments, file.translate(m.Flags&voiceFlag != 0 && !in.Forwarded))
 	}
 	if parent := m.Parent; parent != nil {
-		if in.Quote, in.QuoteAccount = parent.Content, cmp.Or(parent.Author.ID, channel.UnknownAccount); parent.Author.ID == bot {
+		if in.Quote, in.QuoteAccount = parent.Content, cmp.Or(parent.Author.ID, messaging.UnknownAccount); parent.Author.ID == bot {
 			in.QuoteAccount, in.Addressed = "", true
 		}
 	}

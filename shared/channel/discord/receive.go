@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 )
@@ -104,7 +105,7 @@ func (i interaction) incoming() []channel.Incoming {
 	sender := cmp.Or(i.Member.User, i.User)
 	in := channel.Incoming{
 		ID: i.ID, Account: sender.ID, Name: sender.name(), Bot: sender.Bot, Addressed: true,
-		From: channel.Address{Platform: Platform, Chat: i.Channel, Message: i.ID, Group: i.Guild != "" || i.Context == 2, Extra: map[string]string{
+		From: messaging.Address{Platform: Platform, Chat: i.Channel, Message: i.ID, Group: i.Guild != "" || i.Context == 2, Extra: map[string]string{
 			followUpKey: i.App + "/" + i.Token, issuedKey: strconv.FormatInt(time.Now().Unix(), 10),
 		}},
 	}

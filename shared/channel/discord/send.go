@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -78,7 +79,7 @@ func (d dialect) Wrap(mark markup.Mark, detail, inner string) string {
 }
 
 // followUp is the path for answering an interaction, while its token lasts.
-func followUp(to channel.Address) string {
+func followUp(to messaging.Address) string {
 	if to.Message == "" || !channel.Recent(to.Extra[issuedKey], tokenLifetime) {
 		return ""
 	}
@@ -138,7 +139,7 @@ func (c *Client) deliver(ctx context.Context, createPath, editPath string, body 
 	return sent.ID, err
 }
 
-func rowsOf(buttons []channel.Button) []component {
+func rowsOf(buttons []messaging.Button) []component {
 	const rowType, buttonType, grey = 1, 2, 2
 	rows := []component{}
 	for chunk := range slices.Chunk(buttons[:min(len(buttons), rowSize*rowSize)], rowSize) {

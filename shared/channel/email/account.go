@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
 	"talaria/shared/store"
@@ -125,7 +125,7 @@ func (c boundConn) Close() error {
 }
 
 // Fetch implements channel.Fetcher. A reference is the attachment's position, a colon, and the mail's place in the mailbox.
-func (a *account) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (a *account) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if attachment.Size > maxMailBytes {
 		return nil, errors.New("that file is over 40 MB; send a smaller one, or a link")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/inbucket/html2text"
 	"github.com/jhillyerd/enmime/v2"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/charset"
 	"talaria/shared/isolate"
@@ -122,7 +123,7 @@ func (a *account) translate(raw []byte, ref string) (in channel.Incoming, err er
 		in.Text, l.files = in.Text+"\n[The mail is over 40 MB, so its attachments were left out]", nil
 	}
 	for i, file := range l.files {
-		in.Attachments = append(in.Attachments, channel.Attachment{
+		in.Attachments = append(in.Attachments, messaging.Attachment{
 			Ref: fmt.Sprintf("%d:%s", i, ref), Name: fmt.Sprintf("%.200s", file.FileName), MediaType: file.ContentType, Size: int64(len(file.Content)),
 		})
 	}
@@ -148,7 +149,7 @@ func (l letter) cited() []string {
 	return messageID.FindAllString(cmp.Or(l.GetHeader("References"), l.GetHeader("In-Reply-To")), -1)
 }
 
-func (l letter) address(sender string) channel.Address {
+func (l letter) address(sender string) messaging.Address {
 	const maxReferences = 10
 	id := messageID.FindString(l.GetHeader("Message-Id"))
 	ids := append(l.cited(), id)
@@ -162,7 +163,7 @@ func (l letter) address(sender string) channel.Address {
 	if len(ids) > maxReferences {
 		ids = slices.Delete(ids, 1, len(ids)-maxReferences+1)
 	}
-	return channel.Address{
+	return messaging.Address{
 		Platform: Platform, Chat: sender, Thread: thread, Message: id, Apart: true,
 		Extra: map[string]string{subjectKey: l.subject(), referencesKey: strings.TrimSpace(strings.Join(ids, " "))},
 	}

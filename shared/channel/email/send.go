@@ -14,6 +14,7 @@ import (
 	"github.com/emersion/go-smtp"
 	"github.com/jhillyerd/enmime/v2"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -99,7 +100,7 @@ func withoutFiles(message channel.Outgoing) channel.Outgoing {
 	return message
 }
 
-func ownThread(to channel.Address) string {
+func ownThread(to messaging.Address) string {
 	if to.Apart {
 		return to.Thread
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/email"
 	"talaria/shared/config"
@@ -33,7 +34,7 @@ func sendThrough(t *testing.T, ses http.HandlerFunc, files ...*channel.File) err
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = sender.Send(t.Context(), channel.Outgoing{To: channel.Address{Chat: "ada@example.com"}, Piece: sender.Split("The report")[0], Enclosures: files})
+	_, err = sender.Send(t.Context(), channel.Outgoing{To: messaging.Address{Chat: "ada@example.com"}, Piece: sender.Split("The report")[0], Enclosures: files})
 	return err
 }
 

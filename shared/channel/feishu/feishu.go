@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -200,7 +201,7 @@ func (c *client) upload(ctx context.Context, file *channel.File) (string, error)
 	return stored.Data.File, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) (data []byte, err error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) (data []byte, err error) {
 	err = c.token.Use(ctx, func(token string) error {
 		data, err = c.api.Download(ctx, httpapi.Request{Path: messagesPath + "/" + attachment.Ref, Header: bearer(token), MaxBytes: maxDownloadBytes}, attachment.Size)
 		return err

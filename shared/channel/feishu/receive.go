@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/cbc"
 )
@@ -117,7 +118,7 @@ func (e element) addTo(in *channel.Incoming, voice bool) {
 		in.Text += " (" + e.Link + ")"
 	}
 	if e.Image+e.File != "" {
-		in.Attachments = append(in.Attachments, channel.Attachment{Ref: resource(in.ID, e.Image, e.File), Name: e.Name, Voice: voice})
+		in.Attachments = append(in.Attachments, messaging.Attachment{Ref: resource(in.ID, e.Image, e.File), Name: e.Name, Voice: voice})
 	}
 	for _, line := range e.Lines {
 		in.Text += "\n"
@@ -135,7 +136,7 @@ func (e event) incoming(bot string) []channel.Incoming {
 	}
 	in := channel.Incoming{
 		ID: m.ID, Account: e.Sender.ID.Open, Bot: cmp.Or(e.Sender.Type, "user") != "user",
-		From: channel.Address{Platform: Platform, Chat: m.Chat, Message: m.ID, Group: m.ChatType != "p2p"},
+		From: messaging.Address{Platform: Platform, Chat: m.Chat, Message: m.ID, Group: m.ChatType != "p2p"},
 	}
 	if m.Topic != "" {
 		in.From.Thread = cmp.Or(m.Root, m.ID)

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -104,7 +105,7 @@ func (r receiver) Receive(request *http.Request, body []byte) (channel.Delivery,
 	}
 	user := cmp.Or(string(m.User), "home")
 	// A rest_command is never repeated by itself, so a message with no id is a new one.
-	in := channel.Incoming{ID: cmp.Or(string(m.ID), rand.Text()), Account: user, Text: string(m.Text), From: channel.Address{Platform: Platform, Chat: user}}
+	in := channel.Incoming{ID: cmp.Or(string(m.ID), rand.Text()), Account: user, Text: string(m.Text), From: messaging.Address{Platform: Platform, Chat: user}}
 	return channel.Delivery{Messages: channel.Worded(in)}, nil
 }
 

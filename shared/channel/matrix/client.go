@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -158,7 +159,7 @@ func (c *client) contentOf(ctx context.Context, message channel.Outgoing) (objec
 	return object{"msgtype": kind, "body": httpapi.FileName(file), "url": stored.Media, "info": object{"mimetype": mediaType, "size": len(file.Data)}}, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	server, id, _ := strings.Cut(strings.TrimPrefix(attachment.Ref, "mxc://"), "/")
 	if strings.Trim(server, ".") == "" || strings.Trim(id, ".") == "" {
 		return nil, errors.New("that file is not kept in Matrix")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -59,7 +60,7 @@ func (e event) incoming(bot string, direct bool) []channel.Incoming {
 	c := e.Content
 	in := channel.Incoming{
 		ID: e.ID, Account: e.Sender, Name: localpart(e.Sender), Bot: e.Sender == bot || c.Kind == "m.notice",
-		From: channel.Address{Platform: Platform, Chat: e.Room, Group: !direct}, Addressed: slices.Contains(c.Mentions.Users, bot),
+		From: messaging.Address{Platform: Platform, Chat: e.Room, Group: !direct}, Addressed: slices.Contains(c.Mentions.Users, bot),
 	}
 	switch {
 	case e.invites(bot): // The answer joins the room, so the gateway decides whose invitations count.
@@ -72,13 +73,13 @@ func (e event) incoming(bot string, direct bool) []channel.Incoming {
 	}
 	if in.Text = c.Body; c.Media != "" {
 		name := cmp.Or(c.Name, c.Body)
-		in.Attachments = []channel.Attachment{{Ref: c.Media, Name: name, MediaType: c.Info.MediaType, Size: c.Info.Size, Voice: c.Voice != nil}}
+		in.Attachments = []messaging.Attachment{{Ref: c.Media, Name: name, MediaType: c.Info.MediaType, Size: c.Info.Size, Voice: c.Voice != nil}}
 		if name == c.Body {
 			in.Text = ""
 		}
 	}
 	if quote, rest, ok := strings.Cut(in.Text, "\n\n"); ok && strings.HasPrefix(quote, "> <@") {
-		in.Quote, in.QuoteAccount, in.Text = quote, channel.UnknownAccount, rest
+		in.Quote, in.QuoteAccount, in.Text = quote, messaging.UnknownAccount, rest
 	}
 	for _, name := range []string{bot, "@" + localpart(bot), localpart(bot) + ":"} {
 		if rest, ok := channel.CutMention(in.Text, name); ok {

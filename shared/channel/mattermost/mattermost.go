@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -123,7 +124,7 @@ func (*client) Split(markdown string) []channel.Piece {
 }
 
 // channelOf finds the channel of an address. A direct chat goes by its person's id, so that anyone can be written to first.
-func (c *client) channelOf(ctx context.Context, to channel.Address) (_ string, err error) {
+func (c *client) channelOf(ctx context.Context, to messaging.Address) (_ string, err error) {
 	if to.Group || to.Extra[channelKey] != "" {
 		return cmp.Or(to.Extra[channelKey], to.Chat), nil
 	}
@@ -161,6 +162,6 @@ func (c *client) Send(ctx context.Context, message channel.Outgoing) (string, er
 	return answer.ID, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	return c.api.Download(ctx, httpapi.Request{Path: "/api/v4/files/" + url.PathEscape(attachment.Ref), MaxBytes: maxDownloadBytes}, attachment.Size)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/socket"
@@ -50,16 +51,16 @@ func (p post) incoming(me bot, name string, direct, addressed bool) []channel.In
 		ID: p.ID, Account: p.User, Name: strings.TrimPrefix(name, "@"), Text: text, Addressed: addressed || leading,
 		// An incoming webhook posts in the name of whoever made it.
 		Bot:  p.User == me.ID || strings.Contains(string(p.Props.Bot)+string(p.Props.Webhook), "true"),
-		From: channel.Address{Platform: Platform, Chat: p.Channel, Thread: p.Root, Message: p.ID, Group: !direct},
+		From: messaging.Address{Platform: Platform, Chat: p.Channel, Thread: p.Root, Message: p.ID, Group: !direct},
 	}
 	if direct {
 		in.From.Chat, in.From.Extra = p.User, map[string]string{channelKey: p.Channel}
 	}
 	for _, id := range p.Files {
-		attachment := channel.Attachment{Ref: id}
+		attachment := messaging.Attachment{Ref: id}
 		for _, file := range p.Metadata.Files {
 			if file.ID == id {
-				attachment = channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size}
+				attachment = messaging.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size}
 			}
 		}
 		in.Attachments = append(in.Attachments, attachment)

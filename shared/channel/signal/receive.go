@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/socket"
@@ -64,7 +65,7 @@ func translate(line []byte, bot string) []channel.Incoming {
 	account, m := cmp.Or(e.Number, e.UUID), e.Data
 	in := channel.Incoming{
 		ID: fmt.Sprintf("%s/%d", cmp.Or(e.UUID, account), e.Time), Account: account, Name: e.Name, Bot: account == bot, Text: m.Text,
-		From: channel.Address{Platform: Platform, Chat: cmp.Or(m.Group.ID, account), Group: m.Group.ID != ""},
+		From: messaging.Address{Platform: Platform, Chat: cmp.Or(m.Group.ID, account), Group: m.Group.ID != ""},
 	}
 	for _, mention := range m.Mentions {
 		cut := false
@@ -77,12 +78,12 @@ func translate(line []byte, bot string) []channel.Incoming {
 		}
 	}
 	if m.Quote != nil {
-		if in.Quote, in.QuoteAccount = m.Quote.Text, cmp.Or(m.Quote.Number, channel.UnknownAccount); m.Quote.Number == bot {
+		if in.Quote, in.QuoteAccount = m.Quote.Text, cmp.Or(m.Quote.Number, messaging.UnknownAccount); m.Quote.Number == bot {
 			in.QuoteAccount, in.Addressed = "", true
 		}
 	}
 	for _, file := range m.Files {
-		in.Attachments = append(in.Attachments, channel.Attachment{Ref: file.ID, Name: file.Name, MediaType: file.MediaType, Size: file.Size, Voice: file.Voice})
+		in.Attachments = append(in.Attachments, messaging.Attachment{Ref: file.ID, Name: file.Name, MediaType: file.MediaType, Size: file.Size, Voice: file.Voice})
 	}
 	return channel.Worded(in)
 }

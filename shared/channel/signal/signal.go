@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -109,7 +110,7 @@ func (*client) Split(markdown string) []channel.Piece {
 	return markup.Format{Dialect: markup.Plain{}, Limit: maxMessageBytes, Length: markup.Bytes}.Split(markdown)
 }
 
-func chatOf(address channel.Address) object {
+func chatOf(address messaging.Address) object {
 	if address.Group {
 		return object{"groupId": address.Chat}
 	}
@@ -141,7 +142,7 @@ func (c *client) Send(ctx context.Context, message channel.Outgoing) (string, er
 	return sent.Time.String(), err
 }
 
-func (c *client) Fetch(ctx context.Context, from channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, from messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if attachment.Size > maxDownloadBytes {
 		return nil, errors.New("that file is over 50 MB, the most that I can download here; send a smaller one, or a link")
 	}

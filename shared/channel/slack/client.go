@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/platform"
@@ -85,7 +86,7 @@ func statusOf(fault string) int {
 }
 
 // Fetch implements channel.Fetcher.
-func (c *Client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *Client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if !c.api.Owns(attachment.Ref, "slack.com") { // The token goes with the request.
 		return nil, errors.New("that file is not kept in Slack; upload it, or send a link")
 	}
@@ -138,7 +139,7 @@ func (c *Client) chatOf(ctx context.Context, id string) (string, error) {
 }
 
 // Earlier implements channel.Historian.
-func (c *Client) Earlier(ctx context.Context, before channel.Address) (said []channel.Said, err error) {
+func (c *Client) Earlier(ctx context.Context, before messaging.Address) (said []channel.Said, err error) {
 	form := url.Values{"channel": {before.Chat}, "ts": {before.Thread}, "latest": {before.Message}, "limit": {"200"}}
 	for range maxThreadPages {
 		var page struct {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -68,7 +69,7 @@ func readEvent(raw []byte, bot string) (none channel.Delivery, err error) {
 }
 
 func (m message) incoming(bot string, mentioned bool) channel.Incoming {
-	from := channel.Address{Platform: Platform, Chat: m.Channel, Thread: m.Thread, Message: m.Time, Group: m.ChannelType != "im" && !isDirect(m.Channel)}
+	from := messaging.Address{Platform: Platform, Chat: m.Channel, Thread: m.Thread, Message: m.Time, Group: m.ChannelType != "im" && !isDirect(m.Channel)}
 	if from.Group {
 		from.Thread = cmp.Or(m.Thread, m.Time)
 	}
@@ -88,7 +89,7 @@ func (m message) incoming(bot string, mentioned bool) channel.Incoming {
 		}
 	}
 	for _, file := range m.Files {
-		in.Attachments = append(in.Attachments, channel.Attachment{
+		in.Attachments = append(in.Attachments, messaging.Attachment{
 			Ref: cmp.Or(file.Download, file.URL), Name: file.Name, MediaType: file.MediaType, Size: file.Size, Voice: file.Subtype == "slack_audio",
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 )
@@ -103,7 +104,7 @@ func (s slash) delivery() (channel.Delivery, error) {
 	if s.Command == umbrella {
 		text = "/" + strings.TrimPrefix(cmp.Or(strings.TrimSpace(readable(s.Text)), "help"), "/")
 	}
-	from := channel.Address{Platform: Platform, Chat: s.Channel, Group: !isDirect(s.Channel), Extra: map[string]string{askerKey: s.User}}
+	from := messaging.Address{Platform: Platform, Chat: s.Channel, Group: !isDirect(s.Channel), Extra: map[string]string{askerKey: s.User}}
 	return channel.Delivery{Messages: []channel.Incoming{{ID: s.Trigger, From: from, Account: s.User, Name: s.Name, Text: text, Addressed: true}}}, nil
 }
 
@@ -133,7 +134,7 @@ func readPress(payload []byte) (channel.Delivery, error) {
 	}
 	return channel.Delivery{Messages: []channel.Incoming{{
 		ID: chat + ":" + press.User.ID + ":" + press.Actions[0].Time, Account: press.User.ID, Name: press.User.Name,
-		From: channel.Address{Platform: Platform, Chat: chat, Thread: press.Message.Thread, Group: !isDirect(chat)},
+		From: messaging.Address{Platform: Platform, Chat: chat, Thread: press.Message.Thread, Group: !isDirect(chat)},
 		Text: press.Actions[0].Value, Pressed: true, Addressed: true,
 	}}}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -65,7 +66,7 @@ func (c *Client) Split(markdown string) []channel.Piece {
 func (c *Client) Send(ctx context.Context, message channel.Outgoing) (string, error) {
 	id, err := c.send(ctx, message)
 	if asker, code := message.To.Extra[askerKey], httpapi.CodeOf(err); asker != "" && (code == "not_in_channel" || code == "channel_not_found") {
-		message.To = channel.Address{Platform: Platform, Chat: asker}
+		message.To = messaging.Address{Platform: Platform, Chat: asker}
 		return c.send(ctx, message)
 	}
 	return id, err
@@ -90,7 +91,7 @@ func (c *Client) send(ctx context.Context, message channel.Outgoing) (string, er
 	return cmp.Or(sent.Channel, body.Channel) + "/" + sent.Time, nil
 }
 
-func blocksOf(text string, buttons []channel.Button) []block {
+func blocksOf(text string, buttons []messaging.Button) []block {
 	if len(buttons) == 0 {
 		return []block{}
 	}

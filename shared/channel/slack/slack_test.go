@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/channeltest"
 	"talaria/shared/channel/markup"
@@ -90,7 +91,7 @@ func TestACommandWhereTheBotIsNoMemberIsAnsweredDirectly(t *testing.T) {
 func TestTheTokenGoesToNoOtherHost(t *testing.T) {
 	w := channeltest.NewWorld(t, subject(t))
 	other := slacktest.New(t)
-	if _, err := w.Sender.(channel.Fetcher).Fetch(t.Context(), channel.Address{}, channel.Attachment{Ref: other.URL + "/download"}); err == nil {
+	if _, err := w.Sender.(channel.Fetcher).Fetch(t.Context(), messaging.Address{}, messaging.Attachment{Ref: other.URL + "/download"}); err == nil {
 		t.Error("a file on another host was fetched")
 	}
 }

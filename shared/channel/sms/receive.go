@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -33,11 +34,11 @@ func (r receiver) Receive(request *http.Request, body []byte) (channel.Delivery,
 	sender := form.Get("From")
 	in := channel.Incoming{
 		ID: cmp.Or(form.Get("MessageSid"), form.Get("SmsSid")), Account: sender, Text: form.Get("Body"),
-		From: channel.Address{Platform: Platform, Chat: sender},
+		From: messaging.Address{Platform: Platform, Chat: sender},
 	}
 	for i := range maxMedia {
 		if ref := form.Get("MediaUrl" + strconv.Itoa(i)); ref != "" {
-			in.Attachments = append(in.Attachments, channel.Attachment{Ref: ref, MediaType: form.Get("MediaContentType" + strconv.Itoa(i))})
+			in.Attachments = append(in.Attachments, messaging.Attachment{Ref: ref, MediaType: form.Get("MediaContentType" + strconv.Itoa(i))})
 		}
 	}
 	// Twilio itself answers STOP and HELP. A status callback is about a message of ours.

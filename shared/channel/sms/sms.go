@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -127,7 +128,7 @@ func (c *client) Send(ctx context.Context, message channel.Outgoing) (string, er
 	return sent.ID, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if !c.api.Owns(attachment.Ref, "twilio.com") { // The token goes with the request.
 		return nil, errors.New("that file is not kept by Twilio")
 	}

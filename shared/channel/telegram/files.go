@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 )
@@ -56,7 +57,7 @@ func (c *Client) upload(ctx context.Context, kind string, message channel.Outgoi
 }
 
 // Fetch implements channel.Fetcher.
-func (c *Client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *Client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if attachment.Size > maxDownloadBytes {
 		return nil, errTooBigToFetch
 	}

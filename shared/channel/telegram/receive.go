@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/markup"
 	"talaria/shared/config"
@@ -151,7 +152,7 @@ func (r *Receiver) readAddress(in *channel.Incoming, m *message) bool {
 
 func (r *Receiver) readReply(in *channel.Incoming, m *message) {
 	if parent := m.repliedTo(); parent != nil {
-		in.Quote, in.QuoteAccount = parent.words(), channel.UnknownAccount
+		in.Quote, in.QuoteAccount = parent.words(), messaging.UnknownAccount
 		switch {
 		case parent.From == nil || parent.forwarded():
 		case r.isSelf(parent.From), parent.From.IsBot && !in.From.Group:
@@ -166,7 +167,7 @@ func (r *Receiver) readReply(in *channel.Incoming, m *message) {
 			}
 		}
 	} else if m.Quote != nil {
-		in.QuoteAccount = channel.UnknownAccount
+		in.QuoteAccount = messaging.UnknownAccount
 	}
 	if m.Quote != nil {
 		in.Quote = m.Quote.Text

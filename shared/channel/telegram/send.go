@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/markup"
 )
@@ -105,7 +106,7 @@ func (c *Client) sendText(ctx context.Context, message channel.Outgoing, text, p
 }
 
 // Typing implements channel.Typist.
-func (c *Client) Typing(ctx context.Context, to channel.Address) error {
+func (c *Client) Typing(ctx context.Context, to messaging.Address) error {
 	_, err := call[bool](ctx, c, "sendChatAction", struct {
 		destination
 		Action string `json:"action"`
@@ -113,9 +114,9 @@ func (c *Client) Typing(ctx context.Context, to channel.Address) error {
 	return err
 }
 
-func destinationOf(to channel.Address) destination { return destination{to.Chat, number(to.Thread)} }
+func destinationOf(to messaging.Address) destination { return destination{to.Chat, number(to.Thread)} }
 
-func keyboardOf(buttons []channel.Button) *keyboard {
+func keyboardOf(buttons []messaging.Button) *keyboard {
 	if len(buttons) == 0 {
 		return nil
 	}

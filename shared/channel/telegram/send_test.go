@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/channel/telegram/telegramtest"
@@ -28,7 +29,7 @@ func newBot(t *testing.T) (*telegramtest.Server, *telegram.Client, *telegram.Rec
 }
 
 func reply(client *telegram.Client, markdown string) channel.Outgoing {
-	return channel.Outgoing{To: channel.Address{Chat: "-5", Thread: "3", Message: "9", Group: true}, Piece: client.Split(markdown)[0]}
+	return channel.Outgoing{To: messaging.Address{Chat: "-5", Thread: "3", Message: "9", Group: true}, Piece: client.Split(markdown)[0]}
 }
 
 func send(t *testing.T, client *telegram.Client, message channel.Outgoing) string {
@@ -43,7 +44,7 @@ func send(t *testing.T, client *telegram.Client, message channel.Outgoing) strin
 func TestAnAnswerReplacesItsPreview(t *testing.T) {
 	api, client, _ := newBot(t)
 	answer := reply(client, "**done**")
-	answer.Replace, answer.Buttons = send(t, client, reply(client, "do")), []channel.Button{{Label: "Again", Command: "/retry"}}
+	answer.Replace, answer.Buttons = send(t, client, reply(client, "do")), []messaging.Button{{Label: "Again", Command: "/retry"}}
 	send(t, client, answer)
 	send(t, client, answer)
 	want := []telegramtest.Message{{
@@ -102,15 +103,15 @@ func TestErrorsAreClassifiedAndHoldNoToken(t *testing.T) {
 func TestFilesGoBothWays(t *testing.T) {
 	api, client, _ := newBot(t)
 	api.Fail("sendPhoto", telegramtest.Fault{Status: 400, Description: "Bad Request: PHOTO_INVALID_DIMENSIONS"})
-	send(t, client, channel.Outgoing{To: channel.Address{Chat: "1"}, File: &channel.File{Name: `a "b".png`, MediaType: "image/png", Data: []byte("png")}})
+	send(t, client, channel.Outgoing{To: messaging.Address{Chat: "1"}, File: &channel.File{Name: `a "b".png`, MediaType: "image/png", Data: []byte("png")}})
 	if diff := cmp.Diff(&telegramtest.File{Kind: "document", Name: `a "b".png`, Data: []byte("png")}, api.Messages()[0].File); diff != "" {
 		t.Error(diff)
 	}
 	api.AddFile("f", []byte("data"))
-	if data, err := client.Fetch(t.Context(), channel.Address{}, channel.Attachment{Ref: "f"}); err != nil || string(data) != "data" {
+	if data, err := client.Fetch(t.Context(), messaging.Address{}, messaging.Attachment{Ref: "f"}); err != nil || string(data) != "data" {
 		t.Errorf("Fetch = %q, %v", data, err)
 	}
-	if _, err := client.Fetch(t.Context(), channel.Address{}, channel.Attachment{Ref: "f", Size: 21 << 20}); err == nil || !strings.Contains(err.Error(), "20 MB") {
+	if _, err := client.Fetch(t.Context(), messaging.Address{}, messaging.Attachment{Ref: "f", Size: 21 << 20}); err == nil || !strings.Contains(err.Error(), "20 MB") {
 		t.Errorf("Fetch of a large file = %v, want the limit named", err)
 	}
 }

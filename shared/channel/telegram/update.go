@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 )
 
 type update struct {
@@ -105,8 +105,8 @@ func (u *User) name() string {
 	return cmp.Or(strings.TrimSpace(u.FirstName+" "+u.LastName), u.Username)
 }
 
-func (m *message) address() channel.Address {
-	address := channel.Address{
+func (m *message) address() messaging.Address {
+	address := messaging.Address{
 		Platform: Platform,
 		Chat:     strconv.FormatInt(m.Chat.ID, 10),
 		Message:  strconv.FormatInt(m.ID, 10),
@@ -166,7 +166,7 @@ func withLinks(text string, entities []entity) string {
 	return out.String() + string(utf16.Decode(units[done:]))
 }
 
-func (m *message) attachments() []channel.Attachment {
+func (m *message) attachments() []messaging.Attachment {
 	var found *file
 	var name, mediaType string
 	switch {
@@ -185,7 +185,7 @@ func (m *message) attachments() []channel.Attachment {
 	if found == nil {
 		return nil
 	}
-	return []channel.Attachment{{
+	return []messaging.Attachment{{
 		Ref: found.ID, Name: cmp.Or(found.Name, name), MediaType: cmp.Or(found.MediaType, mediaType),
 		Size: found.Size, Voice: m.Voice != nil && !m.forwarded(),
 	}}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -70,21 +71,21 @@ func (s *Screen) Send(_ context.Context, message channel.Outgoing) (string, erro
 	}
 	text = message.Marked(text)
 	switch {
-	case message.Kind == channel.Preview:
+	case message.Kind == messaging.Preview:
 		s.preview(text)
 		return "", nil
 	case s.aside:
 		out = s.Err
-	case message.Kind == channel.Failure && s.Failures != nil:
+	case message.Kind == messaging.Failure && s.Failures != nil:
 		s.Failures(text)
 		return "", nil
-	case message.Kind == channel.Failure, message.Kind == channel.Notice:
+	case message.Kind == messaging.Failure, message.Kind == messaging.Notice:
 		out = s.Err
 	}
 	if _, err := fmt.Fprintln(out, strings.TrimRight(text, "\n")); err != nil {
 		return "", fmt.Errorf("%w: %w", channel.ErrRejected, err)
 	}
-	if message.Kind == channel.Question && message.Last && s.Asked != nil {
+	if message.Kind == messaging.Question && message.Last && s.Asked != nil {
 		s.Asked()
 	}
 	return "", nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/cbc"
 	"talaria/shared/config"
@@ -60,12 +61,12 @@ func (r receiver) Receive(request *http.Request, body []byte) (none channel.Deli
 	if m.ID == "" { // An event, such as opening the app.
 		return none, nil
 	}
-	in := channel.Incoming{ID: m.ID, Account: m.Sender, Text: m.Text + m.Link, From: channel.Address{Platform: Platform, Chat: m.Sender}}
+	in := channel.Incoming{ID: m.ID, Account: m.Sender, Text: m.Text + m.Link, From: messaging.Address{Platform: Platform, Chat: m.Sender}}
 	if m.Type == "location" {
 		in.Text = strings.TrimSuffix(fmt.Sprintf("[location %s, %s: %s", m.Latitude, m.Longitude, m.Place), ": ") + "]"
 	}
 	if m.Media != "" {
-		in.Attachments = []channel.Attachment{{Ref: m.Media, Voice: m.Type == "voice"}}
+		in.Attachments = []messaging.Attachment{{Ref: m.Media, Voice: m.Type == "voice"}}
 	}
 	return channel.Delivery{Messages: channel.Worded(in)}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -177,7 +178,7 @@ func (c *client) Send(ctx context.Context, message channel.Outgoing) (string, er
 	return sent.ID, err
 }
 
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) (data []byte, err error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) (data []byte, err error) {
 	err = c.token.Use(ctx, func(token string) error {
 		path := "/cgi-bin/media/get?" + url.Values{"access_token": {token}, "media_id": {attachment.Ref}}.Encode()
 		data, err = c.api.Download(ctx, httpapi.Request{Path: path, MaxBytes: maxDownloadBytes}, attachment.Size)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/platform"
@@ -79,7 +80,7 @@ func (c *client) call(ctx context.Context, request httpapi.Request, result any) 
 }
 
 // Fetch implements channel.Fetcher.
-func (c *client) Fetch(ctx context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	var file struct {
 		URL  string      `json:"url"`
 		Size json.Number `json:"file_size"`

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 )
 
@@ -71,7 +72,7 @@ func (m message) incoming(c change) (channel.Incoming, bool) {
 	account := cmp.Or(m.Phone, m.User)
 	in := channel.Incoming{
 		ID: m.ID, Account: account, Bot: account == c.Metadata.Number, Forwarded: m.Context.Forwarded || m.Context.ForwardedOften,
-		From: channel.Address{Platform: Platform, Chat: account, Message: m.ID, Extra: map[string]string{heardKey: strconv.FormatInt(time.Now().Unix(), 10)}},
+		From: messaging.Address{Platform: Platform, Chat: account, Message: m.ID, Extra: map[string]string{heardKey: strconv.FormatInt(time.Now().Unix(), 10)}},
 		Text: strings.TrimSpace(m.words()),
 	}
 	for _, known := range c.Contacts {
@@ -82,7 +83,7 @@ func (m message) incoming(c change) (channel.Incoming, bool) {
 	if file := cmp.Or(m.Image, m.Video, m.Audio, m.Document); file != nil {
 		in.Text = strings.TrimSpace(file.Caption)
 		mediaType, _, _ := strings.Cut(file.MediaType, ";")
-		in.Attachments = []channel.Attachment{{Ref: file.ID, Name: file.Name, MediaType: mediaType, Voice: file.Voice && !in.Forwarded}}
+		in.Attachments = []messaging.Attachment{{Ref: file.ID, Name: file.Name, MediaType: mediaType, Voice: file.Voice && !in.Forwarded}}
 	}
 	if picked := cmp.Or(m.Button, m.Interactive.Button, m.Interactive.Row); picked != nil {
 		// The buttons of a template carry no command, and count as saying their label.

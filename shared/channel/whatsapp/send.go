@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -37,7 +38,7 @@ func (c *client) Split(markdown string) []channel.Piece {
 }
 
 // Typing implements channel.Typist. It also marks the message as read.
-func (c *client) Typing(ctx context.Context, to channel.Address) error {
+func (c *client) Typing(ctx context.Context, to messaging.Address) error {
 	if to.Message == "" {
 		return nil
 	}
@@ -76,7 +77,7 @@ func (c *client) sendFreely(ctx context.Context, message channel.Outgoing) (stri
 }
 
 // choices numbers the labels, since WhatsApp refuses two that are the same once cut short.
-func choices(text string, buttons []channel.Button) object {
+func choices(text string, buttons []messaging.Button) object {
 	var keys, rows []object
 	for i, button := range buttons[:min(len(buttons), maxRows)] {
 		label := fmt.Sprintf("%d. %s", i+1, button.Label)

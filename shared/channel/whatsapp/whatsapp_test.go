@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/channeltest"
 	"talaria/shared/channel/markup"
@@ -157,7 +158,7 @@ func TestAReminderOutsideTheWindowArrivesOnceThePersonWrites(t *testing.T) {
 	for _, how := range []string{"known", "refused", "reported later"} {
 		t.Run(how, func(t *testing.T) {
 			s, api := subject(t)
-			w, to := channeltest.NewWorld(t, s), channel.Address{Platform: "whatsapp", Chat: s.Person}
+			w, to := channeltest.NewWorld(t, s), messaging.Address{Platform: "whatsapp", Chat: s.Person}
 			switch how {
 			case "known":
 				to.Extra = lapsed
@@ -183,7 +184,7 @@ func TestAReminderOutsideTheWindowArrivesOnceThePersonWrites(t *testing.T) {
 	s := open(t)
 	s.Env[whatsapp.TemplateVariable] = "reminder:en_GB"
 	w := channeltest.NewWorld(t, s)
-	if _, post := w.Send(w.Message(channel.Address{Chat: s.Person, Extra: lapsed}, "Call\nBo")); !strings.Contains(post.Markup, `"text":"Call Bo"`) {
+	if _, post := w.Send(w.Message(messaging.Address{Chat: s.Person, Extra: lapsed}, "Call\nBo")); !strings.Contains(post.Markup, `"text":"Call Bo"`) {
 		t.Errorf("with a template the chat shows %+v", post)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/markup"
@@ -36,9 +37,9 @@ type windows struct {
 
 // held is a message that has not arrived, or, if it has an ID, one that WhatsApp took and may yet report as failed.
 type held struct {
-	Markup  string           `json:"markup"`
-	Buttons []channel.Button `json:"buttons,omitempty"`
-	ID      string           `json:"id,omitempty"`
+	Markup  string             `json:"markup"`
+	Buttons []messaging.Button `json:"buttons,omitempty"`
+	ID      string             `json:"id,omitempty"`
 }
 
 func (w windows) key(id, sort string) store.Key {
@@ -58,7 +59,7 @@ func (w windows) hold(ctx context.Context, message channel.Outgoing, id string) 
 	return w.put(ctx, key, store.Encode(held{message.Piece.Markup, message.Buttons, id}))
 }
 
-func heardAt(to channel.Address) int64 {
+func heardAt(to messaging.Address) int64 {
 	seconds, _ := strconv.ParseInt(to.Extra[heardKey], 10, 64) // Zero means unknown.
 	return seconds
 }
@@ -110,7 +111,7 @@ func (c *client) sendLate(ctx context.Context, message channel.Outgoing) (string
 }
 
 // reopen notes that a person wrote, and sends what was held for them.
-func (c *client) reopen(ctx context.Context, to channel.Address) error {
+func (c *client) reopen(ctx context.Context, to messaging.Address) error {
 	w, key := c.windows, c.windows.key(to.Chat, heardKey)
 	if err := w.table.Commit(ctx, store.Put(store.Item{Key: key, Data: store.Encode(heardAt(to))})); err != nil {
 		return err
@@ -127,7 +128,7 @@ func (c *client) reopen(ctx context.Context, to channel.Address) error {
 	return nil
 }
 
-func (c *client) release(ctx context.Context, to channel.Address, item store.Item) error {
+func (c *client) release(ctx context.Context, to messaging.Address, item store.Item) error {
 	w := c.windows
 	message, err := store.Decode[held](item.Data)
 	if err == nil && message.ID != "" {

@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/conversation"
 )
 
-func (w *world) with(text string, attachments ...channel.Attachment) conversation.Input {
+func (w *world) with(text string, attachments ...messaging.Attachment) conversation.Input {
 	input := w.Input("owner", text)
 	input.Attachments = attachments
 	return input
@@ -27,7 +28,7 @@ func (w *world) with(text string, attachments ...channel.Attachment) conversatio
 // slowSecond takes 6 s to download the attachment "2".
 type slowSecond struct{ *agenttest.Platform }
 
-func (s slowSecond) Fetch(_ context.Context, _ channel.Address, attachment channel.Attachment) ([]byte, error) {
+func (s slowSecond) Fetch(_ context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	if attachment.Ref == "2" {
 		time.Sleep(6 * time.Second)
 	}
@@ -41,7 +42,7 @@ func TestAnAlbumIsOneTurnInOrderAndALatePartIsAnother(t *testing.T) {
 		w := newWorld(t, agenttest.Setup{})
 		w.Agent().Attachments.Senders = func(string) (channel.Sender, error) { return slowSecond{w.Chat}, nil }
 		send := func(number int, caption string) {
-			part := w.with(caption, channel.Attachment{Ref: fmt.Sprint(number), MediaType: "image/png"})
+			part := w.with(caption, messaging.Attachment{Ref: fmt.Sprint(number), MediaType: "image/png"})
 			part.Bundle = "album"
 			w.Send(part)
 		}
@@ -85,7 +86,7 @@ func TestAVoiceNoteIsHeardOrPromptlyExplained(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, agenttest.Setup{YAML: "stt: {provider: groq}"}) // It has no key.
 		w.Chat.Attachments = map[string][]byte{"note": []byte("say:heard"), "hangs": nil}
-		voice := func(ref string) string { return w.deliver(w.with("", channel.Attachment{Ref: ref, Voice: true})) }
+		voice := func(ref string) string { return w.deliver(w.with("", messaging.Attachment{Ref: ref, Voice: true})) }
 		w.want(voice("note"), "voice note", "not Done")
 		w.Agent().Attachments.Transcribe = func(ctx context.Context, _ conversation.Scene, file channel.File) (string, error) {
 			if file.Data == nil {
@@ -95,7 +96,7 @@ func TestAVoiceNoteIsHeardOrPromptlyExplained(t *testing.T) {
 		}
 		w.want(voice("hangs"), "took over 45s")
 		w.want(voice("note"), "Done. heard")
-		w.want(w.deliver(w.with("keep this", channel.Attachment{Ref: "note", Name: "../my song.mp3", MediaType: "audio/mpeg"})), "not heard")
+		w.want(w.deliver(w.with("keep this", messaging.Attachment{Ref: "note", Name: "../my song.mp3", MediaType: "audio/mpeg"})), "not heard")
 		requests := w.Model.Requests()
 		w.wantFile(regexp.MustCompile(`attachments/\w+/my_song.mp3`).FindString(requests[len(requests)-1].Last().Text), "say:heard")
 	})
@@ -104,11 +105,11 @@ func TestAVoiceNoteIsHeardOrPromptlyExplained(t *testing.T) {
 func TestAFileThatCannotBeHadIsExplained(t *testing.T) {
 	w := newWorld(t, agenttest.Setup{})
 	w.Chat.Attachments = map[string][]byte{"fine": []byte("x")}
-	w.deliver(w.with("both", channel.Attachment{Ref: "fine", Name: "a.txt"}, channel.Attachment{Ref: "gone", Name: "b.txt"}))
+	w.deliver(w.with("both", messaging.Attachment{Ref: "fine", Name: "a.txt"}, messaging.Attachment{Ref: "gone", Name: "b.txt"}))
 	w.want(w.Model.Requests()[0].Last().Text, "a.txt]", "could not take in `b.txt`")
 	// This client has no address, so it cannot have tried a download.
 	w.Agent().Attachments.Senders = func(string) (channel.Sender, error) { return &telegram.Client{}, nil }
-	w.want(w.deliver(w.with("", channel.Attachment{Name: "talk.ogg", Size: 25 << 20})), "over 20 MB", "not Done")
+	w.want(w.deliver(w.with("", messaging.Attachment{Name: "talk.ogg", Size: 25 << 20})), "over 20 MB", "not Done")
 }
 
 func TestMediaMarkersBecomeFiles(t *testing.T) {
@@ -147,7 +148,7 @@ func TestALargePhotoIsShrunkOnceBeforeItIsStored(t *testing.T) {
 	}
 	w := newWorld(t, agenttest.Setup{})
 	w.Chat.Attachments = map[string][]byte{"wide": wide.Bytes()}
-	input := w.with("what is this?", channel.Attachment{Ref: "wide", MediaType: "image/png"})
+	input := w.with("what is this?", messaging.Attachment{Ref: "wide", MediaType: "image/png"})
 	w.Send(input)
 	w.Settle()
 	stored, err := w.Agent().Conversations.Load(t.Context(), input.Profile.Scope)

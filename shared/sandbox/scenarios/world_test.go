@@ -8,6 +8,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
@@ -118,7 +119,7 @@ func (w *world) deliver(inputs ...conversation.Input) string {
 
 func (w *world) questions() (found []channel.Outgoing) {
 	for _, message := range w.Chat.Messages() {
-		if message.Kind == channel.Question {
+		if message.Kind == messaging.Question {
 			found = append(found, message)
 		}
 	}

@@ -115,7 +115,7 @@ func (s Studio) Look(ctx context.Context, call tool.Call, picture model.Image, q
 	response, err := s.Complete(ctx, llm.Request{
 		Task: visionTask, MaxOutput: 2000,
 		Messages: []model.Message{{Role: model.User, Text: "Say briefly what this image shows, then answer: " + question, Images: []model.Image{picture}}},
-		For:      llm.AccountOf(call.Scene, visionTask),
+		For:      call.Scene.Account(visionTask),
 	})
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("ask the vision model: %w", err)

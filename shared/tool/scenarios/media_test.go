@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
 )
@@ -117,7 +117,7 @@ func TestVisionAsksTheSideModel(t *testing.T) {
 func sendVoice(w *agenttest.World) string {
 	w.Chat.Attachments = map[string][]byte{"note": []byte("OggS words")}
 	input := w.Input(conversation.OwnerPerson, "")
-	input.Attachments = []channel.Attachment{{Ref: "note", Name: "note.oga", Voice: true}}
+	input.Attachments = []messaging.Attachment{{Ref: "note", Name: "note.oga", Voice: true}}
 	w.Send(input)
 	w.Settle()
 	return strings.Join(w.Chat.Texts(), "\n")

@@ -3,7 +3,7 @@ package scenarios
 import (
 	"testing"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 )
 
 func TestAnOrdinaryWeekNeedsAtMostTwoApprovals(t *testing.T) {
@@ -12,7 +12,7 @@ func TestAnOrdinaryWeekNeedsAtMostTwoApprovals(t *testing.T) {
 	asked := 0
 	say := func(text string) {
 		w.Ask(text)
-		for messages := w.Chat.Messages(); messages[len(messages)-1].Kind == channel.Question && asked < 10; messages = w.Chat.Messages() {
+		for messages := w.Chat.Messages(); messages[len(messages)-1].Kind == messaging.Question && asked < 10; messages = w.Chat.Messages() {
 			asked++
 			w.Ask("/approve")
 		}

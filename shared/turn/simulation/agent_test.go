@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/model"
@@ -75,7 +76,7 @@ func (a *wholeAgent) event(ctx context.Context, w *worker, event store.Event) er
 
 // press answers questions. A command's name says what the person thinks of it.
 func (a *wholeAgent) press(message channel.Outgoing) string {
-	if message.Kind != channel.Question || len(message.Buttons) == 0 {
+	if message.Kind != messaging.Question || len(message.Buttons) == 0 {
 		return ""
 	}
 	if strings.Contains(message.Piece.Plain, "unwanted") {
@@ -146,7 +147,7 @@ func (w *world) approved(what string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, message := range w.sent {
-		if message.Kind == channel.Question && strings.Contains(message.Piece.Plain, what) && w.offered[fmt.Sprint("press ", i+1)] {
+		if message.Kind == messaging.Question && strings.Contains(message.Piece.Plain, what) && w.offered[fmt.Sprint("press ", i+1)] {
 			return !strings.Contains(message.Piece.Plain, "unwanted")
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/schedule"
@@ -78,7 +78,7 @@ func (x audit) journal() []conversation.Entry {
 func (x audit) distinct(text string) int {
 	keys := map[string]bool{}
 	for _, message := range x.sent {
-		if message.Kind != channel.Preview && strings.Contains(message.Piece.Plain, text) {
+		if message.Kind != messaging.Preview && strings.Contains(message.Piece.Plain, text) {
 			keys[message.Key] = true
 		}
 	}

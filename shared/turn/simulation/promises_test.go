@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"talaria/shared/channel"
+	"talaria/shared/base/messaging"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 )
@@ -33,12 +33,12 @@ func (w *world) checkReplies() {
 	undelivered, _ := conversations.Undelivered(context.Background(), chat)
 	unmarked, endings := map[string]int{}, map[string]map[string]bool{}
 	for _, message := range w.sent {
-		if message.Kind != channel.Preview && !message.Repeat && message.Replace == "" && !w.traits.Idempotent {
+		if message.Kind != messaging.Preview && !message.Repeat && message.Replace == "" && !w.traits.Idempotent {
 			if unmarked[message.Key]++; unmarked[message.Key] > 1 {
 				w.violate("%q went out twice, unmarked", message.Piece.Plain)
 			}
 		}
-		if message.Last && (message.Kind == channel.Answer || message.Kind == channel.Failure) {
+		if message.Last && (message.Kind == messaging.Answer || message.Kind == messaging.Failure) {
 			if endings[message.Input] == nil {
 				endings[message.Input] = map[string]bool{}
 			}
@@ -94,7 +94,7 @@ func (w *world) answer(id string) string {
 	var text strings.Builder
 	seen := map[string]bool{}
 	for _, message := range w.sent {
-		if message.Input == id && !seen[message.Key] && (message.Kind == channel.Answer || message.Kind == channel.Failure) {
+		if message.Input == id && !seen[message.Key] && (message.Kind == messaging.Answer || message.Kind == messaging.Failure) {
 			seen[message.Key] = true
 			text.WriteString(message.Piece.Plain)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"talaria/shared/app/scheduler"
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/conversation"
 	"talaria/shared/store"
@@ -107,7 +108,7 @@ func (w *world) violate(format string, args ...any) {
 func (w *world) show(message channel.Outgoing) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if message.Kind != channel.Preview && !strings.Contains(w.stored, message.Piece.Plain) {
+	if message.Kind != messaging.Preview && !strings.Contains(w.stored, message.Piece.Plain) {
 		w.violations = append(w.violations, fmt.Sprintf("%q was sent before it was stored", message.Piece.Plain))
 	}
 	w.sent = append(w.sent, message)
@@ -132,7 +133,7 @@ func (w *world) receive(id, text string, after time.Duration) {
 	w.mu.Unlock()
 	input := conversation.Input{
 		ID: id, Kind: conversation.Chat, Text: text, Sender: conversation.Sender{Person: "owner", Role: conversation.Owner},
-		From: channel.Address{Platform: "chat", Chat: "1"}, Profile: conversation.Profile{Kind: conversation.Direct, Scope: chat},
+		From: messaging.Address{Platform: "chat", Chat: "1"}, Profile: conversation.Profile{Kind: conversation.Direct, Scope: chat},
 	}
 	if strings.HasPrefix(text, "/") {
 		input.Kind = conversation.Command

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/matrix"
 	"talaria/shared/config"
@@ -157,7 +158,7 @@ func TestServeOnARealSynapse(t *testing.T) {
 		sender, err := matrix.Describe().Sender(cfg, memory.New().Store)
 		must(t, err)
 		for range 2 {
-			_, err := sender.Send(t.Context(), channel.Outgoing{To: channel.Address{Chat: direct}, Piece: sender.Split("Only once")[0], Key: "session/1#2"})
+			_, err := sender.Send(t.Context(), channel.Outgoing{To: messaging.Address{Chat: direct}, Piece: sender.Split("Only once")[0], Key: "session/1#2"})
 			must(t, err)
 		}
 		ada.wantCount(t, direct, "Only once", 1)
