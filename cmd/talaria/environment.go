@@ -6,8 +6,8 @@ import (
 	"log/slog"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/base/guard"
 	"talaria/shared/config"
-	"talaria/shared/guard"
 	"talaria/shared/spend"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"

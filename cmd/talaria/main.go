@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/lazy"
-	"talaria/shared/lazy/ballast"
+	"talaria/shared/base/lazy"
+	"talaria/shared/base/lazy/ballast"
 	"talaria/shared/sandbox/local"
 )
 

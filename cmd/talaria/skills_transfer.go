@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/conversation"
-	"talaria/shared/guard/scan"
 	"talaria/shared/skill"
 	"talaria/shared/skill/hub"
 )

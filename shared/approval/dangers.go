@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 const (

@@ -1,6 +1,6 @@
 package channel
 
-import "talaria/shared/lazy"
+import "talaria/shared/base/lazy"
 
 // A command's name may be a skill's, and so have any script's letters, digits, and dots inside.
 var commandStart = lazy.Regexp(`^\s*/(\pN[\pN_.-]*)?\pL([\pL\pN_.-]*[\pL\pN_-])?([\s\pZ]|$)`)

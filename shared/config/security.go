@@ -3,7 +3,7 @@ package config
 import (
 	"net/http"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 )
 
 // Security holds exceptions that only the host may make.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 	"talaria/shared/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/model"
 	"talaria/shared/store"
 )

@@ -9,7 +9,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/schedule"
 )
 

@@ -10,7 +10,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/people"
 	"talaria/shared/token"

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/channel"
-	"talaria/shared/clip"
 	"talaria/shared/config"
 	"talaria/shared/tool/service"
 )

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/clip"
-	"talaria/shared/lazy"
+	"talaria/shared/base/clip"
+	"talaria/shared/base/lazy"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 	"talaria/shared/model"
 )
 

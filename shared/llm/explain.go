@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/clip"
-	"talaria/shared/guard"
+	"talaria/shared/base/clip"
+	"talaria/shared/base/guard"
 )
 
 // explain puts a failure that retrying did not cure into words for a chat, or passes it on for compression.

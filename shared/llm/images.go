@@ -15,7 +15,7 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp"
 
-	"talaria/shared/isolate"
+	"talaria/shared/base/isolate"
 	"talaria/shared/model"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/isolate"
+	"talaria/shared/base/isolate"
 	"talaria/shared/model"
 )
 

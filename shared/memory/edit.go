@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/guard/scan"
+	"talaria/shared/base/guard/scan"
 )
 
 // Action is what an Operation does.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/config"
-	"talaria/shared/guard/scan"
 )
 
 const maxContextBytes = 4 << 20

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/store"
 )

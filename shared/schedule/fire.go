@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/store"
 )

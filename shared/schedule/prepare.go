@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/people"
 	"talaria/shared/store"

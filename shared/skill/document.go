@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 )
 
 // MainFile is the file that makes a folder a skill.

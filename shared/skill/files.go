@@ -14,8 +14,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/config"
-	"talaria/shared/guard/scan"
 )
 
 // Limits of one skill.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/model"
 )
 

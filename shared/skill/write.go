@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"talaria/shared/guard/scan"
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/config"
 	"talaria/shared/schedule"
 	"talaria/shared/store"

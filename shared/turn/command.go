@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/llm"
 	"talaria/shared/store"

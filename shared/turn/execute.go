@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/llm"
 	"talaria/shared/model"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 )

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/channel"
-	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 )

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/clip"
 	"talaria/shared/conversation"
 )
 

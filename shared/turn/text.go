@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/tool"

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/command"
 	"talaria/shared/compact"
 	"talaria/shared/conversation"
-	"talaria/shared/guard/scan"
 	"talaria/shared/prompt"
 	"talaria/shared/tool"
 	"talaria/shared/tool/todo"

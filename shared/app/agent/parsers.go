@@ -1,9 +1,9 @@
 package agent
 
 import (
+	"talaria/shared/base/document"
+	"talaria/shared/base/isolate"
 	"talaria/shared/channel/email"
-	"talaria/shared/document"
-	"talaria/shared/isolate"
 	"talaria/shared/llm"
 	"talaria/shared/tool/media"
 	"talaria/shared/tool/web"

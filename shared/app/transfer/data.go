@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/conversation"
-	"talaria/shared/guard/scan"
 	"talaria/shared/memory"
 	"talaria/shared/people"
 	"talaria/shared/skill"

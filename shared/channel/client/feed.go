@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/clip"
 	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/store"

@@ -16,10 +16,10 @@ import (
 	"github.com/inbucket/html2text"
 	"github.com/jhillyerd/enmime/v2"
 
+	"talaria/shared/base/charset"
+	"talaria/shared/base/isolate"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/charset"
-	"talaria/shared/isolate"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"talaria/shared/base/guard"
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/guard"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/url"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 var secretShape = lazy.Regexp(`^[\w-]{1,256}$`)

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/conversation"
-	"talaria/shared/guard/scan"
 	"talaria/shared/model"
 	"talaria/shared/store"
 )

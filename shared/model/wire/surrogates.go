@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 const (

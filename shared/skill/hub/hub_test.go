@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/guard/scan"
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/skill"
 	"talaria/shared/store/memory"
 )

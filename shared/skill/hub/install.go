@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"talaria/shared/guard/scan"
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/skill"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"talaria/shared/base/guard"
 	"talaria/shared/conversation"
-	"talaria/shared/guard"
 	"talaria/shared/store"
 )
 

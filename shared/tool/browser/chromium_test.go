@@ -21,8 +21,8 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/base/guard"
 	"talaria/shared/conversation"
-	"talaria/shared/guard"
 	"talaria/shared/model"
 	"talaria/shared/store/memory"
 	"talaria/shared/tool"

@@ -9,7 +9,7 @@ import (
 	"net/http/httputil"
 	"time"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 )
 
 // proxy makes every connection of a local browser's pages, through the guarded dialler.

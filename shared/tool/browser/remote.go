@@ -10,7 +10,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 	"talaria/shared/tool/service"
 )
 

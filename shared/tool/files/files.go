@@ -13,10 +13,10 @@ import (
 	"unicode/utf8"
 
 	"talaria/shared/approval"
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
+	"talaria/shared/base/document"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
-	"talaria/shared/document"
 	"talaria/shared/model"
 	"talaria/shared/sandbox"
 	"talaria/shared/tool"

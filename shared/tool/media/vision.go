@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/isolate"
 	"talaria/shared/conversation"
-	"talaria/shared/isolate"
 	"talaria/shared/llm"
 	"talaria/shared/model"
 	"talaria/shared/sandbox"

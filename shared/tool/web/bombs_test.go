@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/isolate"
+	"talaria/shared/base/isolate"
 	"talaria/shared/tool/service"
 )
 

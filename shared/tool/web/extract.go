@@ -15,10 +15,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"talaria/shared/charset"
-	"talaria/shared/clip"
-	"talaria/shared/document"
-	"talaria/shared/isolate"
+	"talaria/shared/base/charset"
+	"talaria/shared/base/clip"
+	"talaria/shared/base/document"
+	"talaria/shared/base/isolate"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 )
 
 // feedNode is any element of RSS 2, RSS 1 or Atom.

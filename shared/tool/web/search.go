@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/clip"
+	"talaria/shared/base/clip"
 	"talaria/shared/config"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"

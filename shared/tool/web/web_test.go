@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/net/html/charset"
 
+	"talaria/shared/base/guard"
 	"talaria/shared/config"
 	"talaria/shared/conversation"
-	"talaria/shared/guard"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/isolate"
+	"talaria/shared/base/isolate"
 )
 
 func deeper(n int) int { return deeper(n+1) + n } //nolint:staticcheck // It is meant to overflow.

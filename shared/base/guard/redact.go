@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 // Redacted stands in for a secret.

@@ -10,7 +10,7 @@ import (
 	"github.com/gogs/chardet"
 	htmlcharset "golang.org/x/net/html/charset"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 // minConfidence is out of 100.

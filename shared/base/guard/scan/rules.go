@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"talaria/shared/lazy"
+	"talaria/shared/base/lazy"
 )
 
 // Patterns see normalised text: lower case, with compatibility forms and look-alikes folded.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"talaria/shared/document"
+	"talaria/shared/base/document"
 )
 
 // The samples were written by python-docx, openpyxl, python-pptx and ReportLab.

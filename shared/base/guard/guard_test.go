@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/guard"
+	"talaria/shared/base/guard"
 )
 
 func TestRedact(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/document"
-	"talaria/shared/isolate"
+	"talaria/shared/base/document"
+	"talaria/shared/base/isolate"
 )
 
 func TestMain(m *testing.M) {

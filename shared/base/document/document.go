@@ -13,7 +13,7 @@ import (
 
 	"github.com/ledongthuc/pdf"
 
-	"talaria/shared/isolate"
+	"talaria/shared/base/isolate"
 )
 
 const (
