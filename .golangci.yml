@@ -65,22 +65,22 @@ linters:
         ground:
           files: ["!$test", "${base-path}/shared/{store,model,config,guard,rate,isolate,lazy,clip,charset}/**"]
           deny:
-            - {pkg: talaria/shared/conversation, desc: state floor}
-            - {pkg: talaria/shared/people, desc: state floor}
-            - {pkg: talaria/shared/memory, desc: state floor}
-            - {pkg: talaria/shared/skill, desc: state floor}
-            - {pkg: talaria/shared/recall, desc: state floor}
-            - {pkg: talaria/shared/schedule, desc: state floor}
-            - {pkg: talaria/shared/spend, desc: state floor}
+            - {pkg: talaria/shared/state/conversation, desc: state floor}
+            - {pkg: talaria/shared/state/people, desc: state floor}
+            - {pkg: talaria/shared/state/memory, desc: state floor}
+            - {pkg: talaria/shared/state/skill, desc: state floor}
+            - {pkg: talaria/shared/state/recall, desc: state floor}
+            - {pkg: talaria/shared/state/schedule, desc: state floor}
+            - {pkg: talaria/shared/state/spend, desc: state floor}
             - {pkg: talaria/shared/trigger, desc: state floor}
-            - {pkg: talaria/shared/approval, desc: state floor}
+            - {pkg: talaria/shared/state/approval, desc: state floor}
             - {pkg: talaria/shared/sandbox, desc: state floor}
             - {pkg: talaria/shared/tool, desc: abilities floor}
             - {pkg: talaria/shared/prompt, desc: abilities floor}
             - {pkg: talaria/shared/compact, desc: abilities floor}
             - {pkg: talaria/shared/channel/, desc: abilities floor}
             - {pkg: talaria/shared/hook, desc: abilities floor}
-            - {pkg: talaria/shared/llm, desc: abilities floor}
+            - {pkg: talaria/shared/model/llm, desc: abilities floor}
             - {pkg: talaria/shared/turn, desc: engine floor}
             - {pkg: talaria/shared/command, desc: engine floor}
             - {pkg: talaria/shared/learn, desc: engine floor}
@@ -101,7 +101,7 @@ linters:
             - {pkg: talaria/shared/compact, desc: abilities floor}
             - {pkg: talaria/shared/channel/, desc: abilities floor}
             - {pkg: talaria/shared/hook, desc: abilities floor}
-            - {pkg: talaria/shared/llm, desc: abilities floor}
+            - {pkg: talaria/shared/model/llm, desc: abilities floor}
             - {pkg: talaria/shared/turn, desc: engine floor}
             - {pkg: talaria/shared/command, desc: engine floor}
             - {pkg: talaria/shared/learn, desc: engine floor}

@@ -51,7 +51,7 @@ fmt: ## Format the code
 
 bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that program as a peer
 	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/app/bench
-	go test -run '^$$' -bench . ./shared/recall ./shared/store/embedded
+	go test -run '^$$' -bench . ./shared/state/recall ./shared/store/embedded
 	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/app/bench ./shared/learn ./shared/turn
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
 	go test -v -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e

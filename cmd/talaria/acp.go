@@ -9,7 +9,7 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/app/own"
 	"talaria/shared/channel/client"
-	"talaria/shared/token"
+	"talaria/shared/state/token"
 )
 
 func acpCommand(env *environment) *cobra.Command {

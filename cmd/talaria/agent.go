@@ -15,12 +15,12 @@ import (
 
 	"talaria/shared/app/hosting"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 const inviteLifetime = 7 * 24 * time.Hour

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 )
 
 func approvalsCommand(env *environment) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/channels"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // scopeFlag lets the host look at a member's or a group's data. The default is the owner's.

@@ -20,7 +20,7 @@ import (
 	"talaria/shared/batch"
 	"talaria/shared/channel/client"
 	"talaria/shared/config"
-	"talaria/shared/token"
+	"talaria/shared/state/token"
 	"talaria/shared/tool"
 )
 

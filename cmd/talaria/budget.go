@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/config"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 func budgetCommand(env *environment) *cobra.Command {

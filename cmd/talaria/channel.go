@@ -16,7 +16,7 @@ import (
 	"talaria/shared/channel/email"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/people"
+	"talaria/shared/state/people"
 )
 
 func channelCommand(env *environment) *cobra.Command {

@@ -17,7 +17,7 @@ import (
 
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/people"
+	"talaria/shared/state/people"
 )
 
 func channelAddCommand(env *environment) *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"talaria/shared/app/chat"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 func chatCommand(env *environment) *cobra.Command {

@@ -16,7 +16,7 @@ import (
 
 	"talaria/shared/app/channels"
 	"talaria/shared/channel/terminal"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // lineReader is where a chat's messages come from: a keyboard, or a pipe.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/config"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 func cronCommand(env *environment) *cobra.Command {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 // taskFlags adds the flags that jobs and routes share.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/channel/terminal"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 func cronRuns(env *environment) *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/conversation"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/token"
 )
 
 func dashboardCommand(env *environment) *cobra.Command {

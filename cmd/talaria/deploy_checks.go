@@ -11,8 +11,8 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
 	"talaria/shared/deploy"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 	"talaria/shared/store/memory"
 )
 

@@ -18,7 +18,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/deploy"
 	"talaria/shared/sandbox/lambda"
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
 	"talaria/shared/store"
 	"talaria/shared/store/cloud"
 )

@@ -8,7 +8,7 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/base/guard"
 	"talaria/shared/config"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
 )

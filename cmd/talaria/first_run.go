@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
 )
 
 // ensureModel returns nil once the agent has a usable model. If none is set up, it

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"talaria/shared/config"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
 )
 
 func newcomer(t *testing.T) *environment {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/channel/terminal"
-	"talaria/shared/conversation"
-	"talaria/shared/memory"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 )
 
 type memoryAction func(ctx context.Context, store *memory.Store, scope string, args []string) error

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/config"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 )
 
 func modelCommand(env *environment) *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 )
 
 func pairingCommand(env *environment) *cobra.Command {

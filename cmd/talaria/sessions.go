@@ -12,9 +12,9 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/channel/terminal"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
 )
 
 type sessionsAction func(ctx context.Context, parts *agent.Agent, scope string, args []string) error

@@ -10,8 +10,8 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/batch"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
 )
 
 // maxImportBytes is the size of the largest file of sessions.

@@ -10,7 +10,7 @@ import (
 
 	"talaria/shared/app/channels"
 	"talaria/shared/config"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 // setup asks for each thing in turn. An empty answer keeps what is there, so it can be run again.

@@ -11,8 +11,8 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/channel/terminal"
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 )
 
 // skillsCLI is what each `talaria skills` command works with.

@@ -15,9 +15,9 @@ import (
 
 	"talaria/shared/base/guard/scan"
 	"talaria/shared/channel/terminal"
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
-	"talaria/shared/skill/hub"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/skill/hub"
 )
 
 func (s *skillsCLI) hub() hub.Hub {

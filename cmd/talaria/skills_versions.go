@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"talaria/shared/channel/terminal"
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
 )
 
 func versionNumbers(args []string) ([]int, error) {

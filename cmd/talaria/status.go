@@ -10,7 +10,7 @@ import (
 
 	"talaria/shared/app/channels"
 	"talaria/shared/app/doctor"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 type statusView struct {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/api"
-	"talaria/shared/conversation"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/token"
 )
 
 func tokenCommand(env *environment) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

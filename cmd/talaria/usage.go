@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 type usageOptions struct {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/trigger"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/token"
+	"talaria/shared/state/token"
 )
 
 func bodyOf(t *testing.T, response *http.Response, err error, want string) string {

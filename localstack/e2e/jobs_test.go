@@ -9,8 +9,8 @@ import (
 	"talaria/localstack/host"
 	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
 	"talaria/shared/trigger"
 )
 

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/recall"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/skill"
 	"talaria/shared/store"
 )
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

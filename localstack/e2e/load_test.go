@@ -19,9 +19,9 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 )
 
 var full = flag.Bool("full", false, "send 1,000 messages over 50 chats in the load test")

@@ -17,8 +17,8 @@ import (
 
 	"talaria/shared/channel/client"
 	"talaria/shared/channel/platform"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // The prefix keeps `talaria serve`, which was not granted the editor's folders, from taking the turns.

@@ -12,12 +12,12 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"talaria/shared/approval"
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 )
 
 const stopPatience = 15 * time.Second

@@ -6,7 +6,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // Servers converts an editor's MCP servers, of the kinds that Initialize offers, to settings.

@@ -18,9 +18,9 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/rate"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/rate"
+	"talaria/shared/state/token"
 )
 
 // maxBodyBytes is the size of the largest request. In base64 it still fits a Lambda event.

@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
-	"talaria/shared/rate"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/rate"
+	"talaria/shared/state/token"
 )
 
 // refusal is an error that the caller may read.

@@ -7,8 +7,8 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 )
 
 const (

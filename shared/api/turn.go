@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 const (

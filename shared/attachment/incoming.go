@@ -15,10 +15,10 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

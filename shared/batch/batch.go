@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

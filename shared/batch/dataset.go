@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // MaxDatasetBytes is the size of the largest file of prompts.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // Turn is one speaker's part of a ShareGPT conversation.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

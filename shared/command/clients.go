@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/token"
 	"talaria/shared/turn"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"talaria/shared/channel/markup"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

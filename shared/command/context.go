@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
 	"talaria/shared/prompt"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

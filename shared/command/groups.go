@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
-	"talaria/shared/people"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/turn"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"talaria/shared/config"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/turn"
 )
 

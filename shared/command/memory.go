@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/memory"
+	"talaria/shared/state/memory"
 	"talaria/shared/turn"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/turn"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox/tree"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/turn"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing/synctest"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 )
 
 func writeShared(t *testing.T, w *agenttest.World, name string, from skill.Provenance) skill.Skill {

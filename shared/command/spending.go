@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
 	"talaria/shared/turn"
 )
 

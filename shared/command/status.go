@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

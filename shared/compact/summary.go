@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 )
 
 const (

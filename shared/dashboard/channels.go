@@ -14,7 +14,7 @@ import (
 
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/people"
+	"talaria/shared/state/people"
 )
 
 const ownerVariable = "TALARIA_OWNER"

@@ -14,7 +14,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 func (v *visit) chat(ctx context.Context) error {

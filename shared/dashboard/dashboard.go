@@ -18,15 +18,15 @@ import (
 
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/memory"
-	"talaria/shared/people"
-	"talaria/shared/rate"
-	"talaria/shared/recall"
-	"talaria/shared/schedule"
-	"talaria/shared/skill"
-	"talaria/shared/spend"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/people"
+	"talaria/shared/state/rate"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/spend"
+	"talaria/shared/state/token"
 )
 
 const (

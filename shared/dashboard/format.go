@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"talaria/shared/model"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 // when shows a time in the person's zone.

@@ -10,7 +10,7 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 )
 
 const shownRuns = 30

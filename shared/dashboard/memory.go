@@ -8,7 +8,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/memory"
+	"talaria/shared/state/memory"
 )
 
 const shownChanges = 30

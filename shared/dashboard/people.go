@@ -11,9 +11,9 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/token"
 )
 
 func (v *visit) people(ctx context.Context) error { return v.showPeople(ctx, http.StatusOK, page{}) }

@@ -9,8 +9,8 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/conversation"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
 )
 
 const (

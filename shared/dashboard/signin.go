@@ -8,7 +8,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/token"
+	"talaria/shared/state/token"
 )
 
 const cookieName = "talaria_session"

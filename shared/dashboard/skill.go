@@ -9,7 +9,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
 )
 
 // skill shows a member only the live version of a shared skill, since its past may be the owner's own.

@@ -8,7 +8,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
 )
 
 func (v *visit) skills(ctx context.Context) error {

@@ -10,7 +10,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 const chartedDays = 30

@@ -11,8 +11,8 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 const shownBytes = 20_000

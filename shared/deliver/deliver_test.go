@@ -15,8 +15,8 @@ import (
 	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // MissedLine ends a reply that warns of an earlier one.

@@ -10,7 +10,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 const (

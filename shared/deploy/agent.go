@@ -7,9 +7,9 @@ import (
 
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 // Install copies an agent from a home, and returns its settings as the functions will see them.

@@ -7,8 +7,8 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 )
 
 // door is what is built from one version of an agent's settings.

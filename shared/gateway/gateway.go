@@ -17,8 +17,8 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 )
 
 func isCommand(message channel.Incoming) bool {

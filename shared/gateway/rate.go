@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/rate"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/rate"
 )
 
 // throttle counts a sender's message. Past the limit, it returns a refusal to store in its

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 )
 
 // promptCache prices requests by Anthropic's rules: a marked prefix of 1,024 tokens or more lives

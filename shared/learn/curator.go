@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/llm"
-	"talaria/shared/skill"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/skill"
 	"talaria/shared/store"
 )
 

@@ -14,7 +14,7 @@ import (
 	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/skill"
+	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 )
 

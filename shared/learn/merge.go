@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"talaria/shared/llm"
 	"talaria/shared/model"
-	"talaria/shared/skill"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/skill"
 )
 
 const (

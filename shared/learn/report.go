@@ -9,8 +9,8 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 	"talaria/shared/tool/remember"
 	"talaria/shared/tool/skills"

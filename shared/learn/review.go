@@ -13,9 +13,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/store"
 	"talaria/shared/turn"
 )

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 const identity = "You are Talaria, a personal assistant. You are direct, warm and brief, " +

@@ -11,8 +11,8 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/store"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // Limits that hold in every backend.

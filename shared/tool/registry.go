@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // Registry holds an agent's tools and decides which a turn may use.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 type order struct {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

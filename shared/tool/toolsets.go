@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // In reports whether any of the names covers the tool: its toolset's, its own, or a preset's.

@@ -10,7 +10,7 @@ import (
 
 	"talaria/shared/base/clip"
 	"talaria/shared/config"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/store"
 )
 

@@ -17,8 +17,8 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"talaria/shared/config"
-	"talaria/shared/rate"
-	"talaria/shared/schedule"
+	"talaria/shared/state/rate"
+	"talaria/shared/state/schedule"
 	"talaria/shared/store"
 )
 

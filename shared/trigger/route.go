@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"talaria/shared/config"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/store"
 )
 

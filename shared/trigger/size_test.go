@@ -6,7 +6,7 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/trigger"
 )
 

@@ -19,7 +19,7 @@ import (
 	"talaria/shared/app/agenttest"
 	"talaria/shared/app/webhook"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/schedule"
+	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 	"talaria/shared/trigger"
 )

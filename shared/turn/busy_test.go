@@ -12,9 +12,9 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

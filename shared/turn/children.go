@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
 )

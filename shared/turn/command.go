@@ -10,8 +10,8 @@ import (
 
 	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

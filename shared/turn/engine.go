@@ -13,9 +13,9 @@ import (
 	"log/slog"
 
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
 )

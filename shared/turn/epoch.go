@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 )
 
 // chosenModel is empty if the settings choose.

@@ -11,9 +11,9 @@ import (
 	"unicode/utf8"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

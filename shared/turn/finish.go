@@ -10,8 +10,8 @@ import (
 
 	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // halt is a wish to end the running turn.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // The methods here change which history a conversation has. Only commands that are not Immediate may call them.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // BusyMode says what chat does when it arrives during a turn.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 )
 
 const (

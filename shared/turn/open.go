@@ -12,8 +12,8 @@ import (
 
 	"talaria/shared/base/clip"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 const (

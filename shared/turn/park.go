@@ -7,7 +7,7 @@ import (
 
 	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // longestWait is how long a turn waits for a person or a subagent.

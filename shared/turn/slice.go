@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // clean makes text fit to store and send: valid Unicode, no NUL, no secret.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 const (

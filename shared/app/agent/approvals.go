@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/approval"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/clarify"
 )

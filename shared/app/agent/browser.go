@@ -3,7 +3,7 @@ package agent
 import (
 	"cmp"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/browser"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"talaria/shared/channel/client"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/token"
 	"talaria/shared/turn"
 )
 

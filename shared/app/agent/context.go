@@ -8,8 +8,8 @@ import (
 	"talaria/shared/base/guard/scan"
 	"talaria/shared/command"
 	"talaria/shared/compact"
-	"talaria/shared/conversation"
 	"talaria/shared/prompt"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/todo"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
 	"talaria/shared/hook"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/turn"
 )
 

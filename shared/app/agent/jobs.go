@@ -8,10 +8,10 @@ import (
 
 	"talaria/shared/app/channels"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
 	"talaria/shared/tool"
 	"talaria/shared/tool/cronjob"
 	"talaria/shared/turn"

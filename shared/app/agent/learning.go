@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/learn"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/turn"
 )

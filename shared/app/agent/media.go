@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/home"
 	"talaria/shared/tool/media"
 )

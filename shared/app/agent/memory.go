@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"talaria/shared/command"
-	"talaria/shared/conversation"
-	"talaria/shared/memory"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 	"talaria/shared/tool/remember"
 )
 

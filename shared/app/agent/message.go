@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"talaria/shared/attachment"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/message"
 	"talaria/shared/turn"
 )

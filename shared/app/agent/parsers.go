@@ -4,7 +4,7 @@ import (
 	"talaria/shared/base/document"
 	"talaria/shared/base/isolate"
 	"talaria/shared/channel/email"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
 	"talaria/shared/tool/media"
 	"talaria/shared/tool/web"
 )

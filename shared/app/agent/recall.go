@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/memory/provider"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory/provider"
+	"talaria/shared/state/recall"
 	"talaria/shared/store"
 	"talaria/shared/tool/history"
 	"talaria/shared/turn"

@@ -11,9 +11,9 @@ import (
 
 	"talaria/shared/attachment"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/tree"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/delegate"
 	"talaria/shared/tool/files"
 	"talaria/shared/tool/terminal"

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
-	"talaria/shared/spend"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
 	"talaria/shared/tool/service"
 )
 

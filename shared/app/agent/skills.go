@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/tool/skills"
 )
 

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"talaria/shared/command"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
 	"talaria/shared/store"
 )
 

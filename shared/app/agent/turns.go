@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/prompt"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/results"
 	"talaria/shared/tool/todo"
 	"talaria/shared/turn"

@@ -15,11 +15,11 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
 	"talaria/shared/dashboard"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 const (

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/memory"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/skill"
-	"talaria/shared/token"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/token"
 	"talaria/shared/tool/browser"
 )
 

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/net/html"
 
-	"talaria/shared/conversation"
 	"talaria/shared/dashboard"
-	"talaria/shared/memory"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/people"
-	"talaria/shared/skill"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/people"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/token"
 )
 
 // hostile would leave an element or attribute named evil wherever it was not escaped.

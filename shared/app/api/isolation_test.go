@@ -11,11 +11,11 @@ import (
 
 	"talaria/shared/api"
 	"talaria/shared/dashboard"
-	"talaria/shared/memory"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/skill"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 // private marks all that belongs to the main agent's owner.

@@ -7,8 +7,8 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/config"
-	"talaria/shared/rate"
-	"talaria/shared/token"
+	"talaria/shared/state/rate"
+	"talaria/shared/state/token"
 )
 
 func (a answer) wantRetryAfter(t *testing.T, seconds string) {

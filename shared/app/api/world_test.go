@@ -14,9 +14,9 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/token"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/token"
 )
 
 // world is the handler in front of two agents, main and other, with workers that answer the queue.

@@ -9,10 +9,10 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
 	"talaria/shared/store"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/recall"
-	"talaria/shared/schedule"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/skill"
 	"talaria/shared/store"
 )
 

@@ -14,9 +14,9 @@ import (
 	"talaria/shared/channel/email/emailtest"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/slack/slacktest"
-	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/schedule"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 )
 
 func TestAFirstMentionInAThreadBringsInWhatWasSaid(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store/embedded"
 )
 

@@ -12,8 +12,8 @@ import (
 	"talaria/shared/app/scheduler"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
-	"talaria/shared/schedule"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
 )

@@ -10,7 +10,7 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // Remote is a terminal's conversation with a deployed agent, whose turns run on the stack.

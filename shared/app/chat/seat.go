@@ -11,7 +11,7 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
 )

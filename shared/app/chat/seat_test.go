@@ -12,7 +12,7 @@ import (
 	"talaria/shared/app/chat"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store/embedded"
 )
 

@@ -16,12 +16,12 @@ import (
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/app/scheduler"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
-	"talaria/shared/token"
 )
 
 func read(t *testing.T, path string) []byte {

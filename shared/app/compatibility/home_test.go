@@ -12,10 +12,10 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
 	"talaria/shared/app/scheduler"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/sandbox/lambda"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store/embedded"
 )
 

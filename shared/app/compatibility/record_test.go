@@ -14,10 +14,10 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 var record = flag.String("record", "", "a new folder in which to keep what this release stores, as the fixture of a new format")

@@ -14,12 +14,12 @@ import (
 	"talaria/shared/app/channels"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
-	"talaria/shared/people"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
-	"talaria/shared/schedule"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/token"
 )
 
 // Erase removes all that is stored for an agent, old versions of blobs included. It can be run again if it is cut short.

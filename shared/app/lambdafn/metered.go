@@ -5,7 +5,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 // Metered makes a function record its AWS use by agent, at the price of one write for each invocation.

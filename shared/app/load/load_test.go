@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 var full = flag.Bool("full", false, "send 10,000 messages over 500 conversations and 50 agents")

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 
 	"talaria/shared/channel/platform"
-	"talaria/shared/conversation"
-	"talaria/shared/schedule"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 	"talaria/shared/store"
 	"talaria/shared/trigger"
 )

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
 )

@@ -10,11 +10,11 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/base/guard/scan"
-	"talaria/shared/conversation"
-	"talaria/shared/memory"
-	"talaria/shared/people"
-	"talaria/shared/skill"
-	"talaria/shared/skill/hub"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/people"
+	"talaria/shared/state/skill"
+	"talaria/shared/state/skill/hub"
 )
 
 var ownerScope = conversation.PersonScope(conversation.OwnerPerson)

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/memory"
-	"talaria/shared/schedule"
-	"talaria/shared/skill"
+	"talaria/shared/state/memory"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/skill"
 )
 
 // Export writes an agent to a new or empty folder. Settings is the folder with its config.yaml, .env and SOUL.md.

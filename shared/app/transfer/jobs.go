@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/recall"
 	"talaria/shared/sandbox"
-	"talaria/shared/schedule"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/schedule"
 )
 
 const jobsFile = "cron/jobs.json"

@@ -16,7 +16,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

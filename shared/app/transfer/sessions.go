@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
-	"talaria/shared/people"
-	"talaria/shared/recall"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/state/recall"
 )
 
 const sessionsFile = "sessions/sessions.jsonl"

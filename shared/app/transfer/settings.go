@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"talaria/shared/config"
-	"talaria/shared/people"
+	"talaria/shared/state/people"
 	"talaria/shared/store"
 )
 

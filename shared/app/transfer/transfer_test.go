@@ -17,14 +17,14 @@ import (
 	"talaria/shared/app/hosting"
 	"talaria/shared/app/transfer"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/recall"
 	"talaria/shared/sandbox"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
+	"talaria/shared/state/token"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
-	"talaria/shared/token"
 )
 
 func hermesHome(t *testing.T) string {

@@ -8,8 +8,8 @@ import (
 	"path"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 )
 
 func workspaceOf(a *agent.Agent, scope string) sandbox.Workspace {

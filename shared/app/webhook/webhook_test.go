@@ -17,7 +17,7 @@ import (
 	"talaria/shared/channel/telegram"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
 )

@@ -15,9 +15,9 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
 	"talaria/shared/gateway" //nolint:depguard // Only tests import this package.
-	"talaria/shared/people"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
 )

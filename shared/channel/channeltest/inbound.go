@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

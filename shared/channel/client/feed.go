@@ -13,8 +13,8 @@ import (
 	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

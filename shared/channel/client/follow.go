@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"talaria/shared/config"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 )
 
 const (

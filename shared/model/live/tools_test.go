@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 )
 
 // example is a whole use of the tool. A model this small calls one only after it has seen that done.

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/local"
 	"talaria/shared/sandbox/remote"
+	"talaria/shared/state/conversation"
 )
 
 // box is one scope's container.

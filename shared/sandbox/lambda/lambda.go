@@ -18,7 +18,7 @@ import (
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/runner"
 	"talaria/shared/sandbox/tree"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 	"talaria/shared/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"talaria/shared/config"
 	"talaria/shared/sandbox"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 	"talaria/shared/store/memory"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
 )
 
 const risky = "$ rm -rf old; echo ran >>log"

@@ -16,7 +16,7 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 func (w *world) with(text string, attachments ...messaging.Attachment) conversation.Input {

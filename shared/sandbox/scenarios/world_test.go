@@ -10,11 +10,11 @@ import (
 	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/local"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

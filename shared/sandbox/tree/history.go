@@ -8,8 +8,8 @@ import (
 	"path"
 	"slices"
 
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"talaria/shared/base/guard"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

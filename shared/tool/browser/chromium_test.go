@@ -22,8 +22,8 @@ import (
 	"time"
 
 	"talaria/shared/base/guard"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store/memory"
 	"talaria/shared/tool"
 )

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

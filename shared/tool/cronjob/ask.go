@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
-	"talaria/shared/schedule"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 )
 

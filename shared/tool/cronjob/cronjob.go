@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
-	"talaria/shared/schedule"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 )
 

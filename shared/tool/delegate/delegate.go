@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/approval"
 	"talaria/shared/base/clip"
 	"talaria/shared/base/document"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 
-	"talaria/shared/approval"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/approval"
 	"talaria/shared/tool"
 )
 

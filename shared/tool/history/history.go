@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
-	"talaria/shared/recall"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/recall"
 	"talaria/shared/tool"
 )
 

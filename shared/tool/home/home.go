@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/approval"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

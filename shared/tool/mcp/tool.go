@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

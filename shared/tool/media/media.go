@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"talaria/shared/config"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
+	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool/service"
 )
 

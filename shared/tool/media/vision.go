@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"talaria/shared/base/isolate"
-	"talaria/shared/conversation"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

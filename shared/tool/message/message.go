@@ -12,10 +12,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/approval"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
-	"talaria/shared/schedule"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

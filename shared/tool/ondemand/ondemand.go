@@ -15,8 +15,8 @@ import (
 	"time"
 	"unicode"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/memory"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 	"talaria/shared/tool"
 )
 

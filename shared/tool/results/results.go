@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
 )

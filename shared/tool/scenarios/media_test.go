@@ -14,8 +14,8 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 )
 
 func picture(t *testing.T) string {

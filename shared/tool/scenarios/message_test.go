@@ -6,7 +6,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/agenttest"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 func TestMessageReachesAnotherChatOnce(t *testing.T) {

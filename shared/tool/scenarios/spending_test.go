@@ -8,7 +8,7 @@ import (
 
 	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
-	"talaria/shared/spend"
+	"talaria/shared/state/spend"
 )
 
 const search = `do web_search {"query":"tea"}`

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 )
 
 // Charge is what a call to a paid service uses.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/conversation"
-	"talaria/shared/skill"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"talaria/shared/approval"
-	"talaria/shared/conversation"
 	"talaria/shared/sandbox"
+	"talaria/shared/state/approval"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
 )

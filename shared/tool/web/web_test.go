@@ -16,7 +16,7 @@ import (
 
 	"talaria/shared/base/guard"
 	"talaria/shared/config"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/conversation"
 	"talaria/shared/deliver"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

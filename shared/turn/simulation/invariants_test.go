@@ -9,10 +9,10 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
-	"talaria/shared/schedule"
-	"talaria/shared/spend"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/schedule"
+	"talaria/shared/state/spend"
 )
 
 // audit reads a finished run with no faults in the way.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/conversation"
 	"talaria/shared/model"
+	"talaria/shared/state/conversation"
 )
 
 // label finds the name that a script gives a call, such as "tools 1/0/2".

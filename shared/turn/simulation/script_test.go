@@ -9,10 +9,10 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/command"
-	"talaria/shared/conversation"
 	"talaria/shared/deliver"
-	"talaria/shared/llm"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
 	"talaria/shared/turn"

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"talaria/shared/app/scheduler"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/conversation"
+	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
 )

@@ -1,0 +1,206 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"talaria/shared/base/messaging"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
+	"talaria/shared/store"
+)
+
+// anyHome is the home channel that was set last, on whichever platform.
+const anyHome = "home"
+
+// Target is a chat, along with the conversation that a reply there goes to.
+type Target struct {
+	// Home, if set, makes the target follow /sethome: it is "home", or a platform.
+	Home         string            `json:"home,omitempty"`
+	To           messaging.Address `json:"to,omitzero"`
+	Conversation string            `json:"conversation,omitempty"`
+	Kind         conversation.Kind `json:"kind,omitempty"`
+	Scope        string            `json:"scope,omitempty"`
+}
+
+// Here is the chat of a scene. It is zero where nothing can be sent later, such as at the terminal.
+func Here(scene conversation.Scene) Target {
+	profile, to := scene.Input.Profile, scene.Input.From
+	if profile.Kind != conversation.Direct && profile.Kind != conversation.Group {
+		return Target{}
+	}
+	to.Message = ""
+	if to.Apart { // What is sent later starts a thread of its own.
+		to.Thread, to.Extra, to.Apart, scene.Conversation = "", nil, false, profile.Scope
+	}
+	return Target{To: to, Conversation: scene.Conversation, Kind: profile.Kind, Scope: profile.Scope}
+}
+
+// Reachable reports whether the target has a chat.
+func (t Target) Reachable() bool { return t.To.Platform != "" }
+
+func (t Target) String() string {
+	if !t.Reachable() {
+		return t.Home
+	}
+	return strings.TrimSuffix(t.To.Platform+":"+t.To.Chat+":"+t.To.Thread, ":")
+}
+
+// Letter addresses an input to the target.
+func (t Target) Letter(input conversation.Input) conversation.Letter {
+	input.From, input.Profile = t.To, conversation.Profile{Kind: t.Kind, Scope: t.Scope}
+	return conversation.Letter{Conversation: t.Conversation, Input: input}
+}
+
+// Stranded reports whether a job's results are meant for a chat, and there was none when it was made.
+func (j Job) Stranded() bool {
+	return len(j.Deliver) > 0 && !slices.ContainsFunc(j.Deliver, Target.Reachable)
+}
+
+// Warning says, if it is so, that a job's results will reach nobody.
+func (j Job) Warning() string {
+	if slices.ContainsFunc(j.Deliver, func(t Target) bool { return t.To.Platform == "whatsapp" }) {
+		return "WhatsApp takes ordinary messages only for 24 hours after you last wrote. " +
+			"Later than that, this is held until you write again, unless WHATSAPP_CLOUD_TEMPLATE is set."
+	}
+	if !j.Stranded() {
+		return ""
+	}
+	return "No chat is set up to receive the results, so they are only kept, for `talaria cron runs`, and shown in any `talaria chat` that is open. " +
+		"Send /sethome in a chat to get them there, or name a target such as telegram:CHAT_ID."
+}
+
+func (s *Store) homesKey() store.Key {
+	return store.Key{Partition: store.Partition(s.Agent, "home"), Sort: "channels"}
+}
+
+// SetHome makes a chat its platform's home channel, and the one that "home" means.
+func (s *Store) SetHome(ctx context.Context, chat Target) error {
+	return store.Retry(ctx, func() error {
+		stored, version, err := store.Load[map[string]Target](ctx, s.Table, s.homesKey())
+		if err != nil {
+			return err
+		}
+		homes := map[string]Target{}
+		maps.Copy(homes, stored)
+		homes[anyHome], homes[chat.To.Platform] = chat, chat
+		return s.Table.Commit(ctx, store.Replace(store.Item{Key: s.homesKey(), Data: store.Encode(homes)}, version))
+	})
+}
+
+// Home is where the owner is reached. It is not Reachable if there is no such place.
+func (s *Store) Home(ctx context.Context) (Target, error) {
+	homes, err := s.homes(ctx)
+	return homes[anyHome], err
+}
+
+// homes takes each platform's home from /sethome, else PLATFORM_HOME_CHANNEL, else the owner's account.
+func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
+	homes := map[string]Target{}
+	offer := func(chat Target) { homes[anyHome], homes[chat.To.Platform] = chat, chat }
+	known, err := people.Store{Config: s.Config, Table: s.Table}.Directory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, account := range slices.Backward(known.OwnerAccounts()) {
+		if platform, id, ok := strings.Cut(account, ":"); ok && slices.Contains(s.Platforms, strings.ToLower(platform)) {
+			to := messaging.Address{Platform: strings.ToLower(platform), Chat: id}
+			name, profile := conversation.Place(conversation.Sender{Person: conversation.OwnerPerson}, to)
+			offer(Target{To: to, Conversation: name, Kind: profile.Kind, Scope: profile.Scope})
+		}
+	}
+	for _, platform := range s.Platforms {
+		prefix, env := people.Prefix(platform)+"_HOME_", s.Config.Env
+		if chat := cmp.Or(env[prefix+"CHANNEL"], env[prefix+"ADDRESS"], env[prefix+"ROOM"]); chat != "" {
+			offer(s.chat(platform, chat, env[prefix+"CHANNEL_THREAD_ID"]))
+		}
+	}
+	stored, _, err := store.Load[map[string]Target](ctx, s.Table, s.homesKey())
+	maps.Copy(homes, stored)
+	return homes, err
+}
+
+// chat takes an id that is not an allowed person's for a group's.
+func (s *Store) chat(platform, id, thread string) Target {
+	sender, known := people.NewDirectory(s.Config.Env).Identify(people.Place{Platform: platform}, id)
+	to := messaging.Address{Platform: platform, Chat: id, Thread: thread, Group: !known || strings.HasPrefix(id, "-")}
+	name, profile := conversation.Place(sender, to)
+	return Target{To: to, Conversation: name, Kind: profile.Kind, Scope: profile.Scope}
+}
+
+// targets settles a list such as "origin,telegram:123:4" into chats.
+func (s *Store) targets(ctx context.Context, scene conversation.Scene, list string) ([]Target, error) {
+	homes, err := s.homes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	here, targets := Here(scene), []Target{}
+	for name := range strings.SplitSeq(list, ",") {
+		found, err := s.lookUp(cmp.Or(strings.TrimSpace(name), "origin"), here, homes)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, found...)
+	}
+	elsewhere := func(t Target) bool { return t.Home != "" || !t.To.SameChat(here.To) }
+	if scene.Input.Sender.Role != conversation.Owner && slices.ContainsFunc(targets, elsewhere) {
+		return nil, errors.New("only the owner can send a job's results to another chat; deliver to origin or local")
+	}
+	return targets, nil
+}
+
+func (s *Store) lookUp(name string, here Target, homes map[string]Target) ([]Target, error) {
+	first, rest, _ := strings.Cut(name, ":")
+	first = strings.ToLower(strings.TrimSpace(first))
+	home := func(name string) Target {
+		target := homes[name]
+		target.Home = name
+		return target
+	}
+	chat, thread, _ := strings.Cut(strings.ReplaceAll(rest, " ", ""), ":")
+	switch {
+	case slices.Contains(s.Platforms, first) && chat != "" && len(rest) <= maxNameBytes:
+		return []Target{s.chat(first, chat, thread)}, nil
+	case rest != "":
+	case first == "local":
+		return nil, nil
+	case here.Reachable() && (first == "origin" || first == here.To.Platform && !homes[first].Reachable()):
+		return []Target{here}, nil
+	case first == "origin", first == anyHome:
+		return []Target{home(anyHome)}, nil
+	case slices.Contains(s.Platforms, first):
+		return []Target{home(first)}, nil
+	case first == "all":
+		var all []Target
+		for _, platform := range s.Platforms {
+			all = append(all, home(platform))
+		}
+		return all, nil
+	}
+	return nil, fmt.Errorf("%.64q is not a delivery target; use origin, home, local, all, PLATFORM or PLATFORM:CHAT[:THREAD], where the platforms are %s",
+		name, strings.Join(s.Platforms, ", "))
+}
+
+// reach returns the chats that targets mean now, each once.
+func (s *Store) reach(ctx context.Context, targets []Target) (chats []Target, err error) {
+	var homes map[string]Target
+	if slices.ContainsFunc(targets, func(t Target) bool { return t.Home != "" }) {
+		if homes, _, err = store.Load[map[string]Target](ctx, s.Table, s.homesKey()); err != nil {
+			return nil, err
+		}
+	}
+	for _, target := range targets {
+		if moved, ok := homes[target.Home]; ok {
+			target = moved
+		}
+		if target.Reachable() && !slices.ContainsFunc(chats, func(t Target) bool { return t.String() == target.String() }) {
+			chats = append(chats, target)
+		}
+	}
+	return chats, nil
+}
