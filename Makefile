@@ -33,9 +33,9 @@ test: tools ## Run every test, those on LocalStack included
 	go test -timeout 20m -count=1 ./localstack/e2e
 
 test-live: build ## Test against a real small model and a real Synapse (needs micromamba and pip)
-	@shared/model/live/install
+	@shared/systemtest/livemodel/install
 	@$(INSTALL_TOOLS) synapse
-	go test -tags live -count=1 -p 1 -v ./shared/model/live ./shared/channel/matrix/live
+	go test -tags live -count=1 -p 1 -v ./shared/systemtest/livemodel ./shared/systemtest/livematrix
 
 tools: ## Install the pinned test tools under .tools/
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack sam $(if $(filter sshd,$(TEST_TAGS)),openssh) mcp-everything clients-python clients-node
@@ -50,15 +50,15 @@ fmt: ## Format the code
 	.tools/bin/golangci-lint fmt ./...
 
 bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that program as a peer
-	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/app/bench
+	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/systemtest/bench
 	go test -run '^$$' -bench . ./shared/state/recall ./shared/store/embedded
-	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/app/bench ./shared/learn ./shared/turn
+	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/systemtest/bench ./shared/learn ./shared/turn
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
 	go test -v -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e
 
 bench-load: ## Run the long loads with faults, and the long simulations
-	go test -count=1 -v -timeout 1h ./shared/app/load -run Nothing -full
-	go test -count=1 -timeout 1h ./shared/turn/simulation -schedules 10000 -agent-schedules 3000 -every-call
+	go test -count=1 -v -timeout 1h ./shared/systemtest/load -run Nothing -full
+	go test -count=1 -timeout 1h ./shared/systemtest/simulation -schedules 10000 -agent-schedules 3000 -every-call
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
 	go test -count=1 -v -timeout 2h ./localstack/e2e -run Nothing -full
 

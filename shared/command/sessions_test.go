@@ -6,8 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 // recount answers with what it was shown, so that a reply reveals the context.

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func writeShared(t *testing.T, w *agenttest.World, name string, from skill.Provenance) skill.Skill {

@@ -9,10 +9,10 @@ import (
 	"testing/synctest"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
 

@@ -9,12 +9,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/gateway"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 var codeIn = regexp.MustCompile(`[A-Z2-9]{8}`).FindString

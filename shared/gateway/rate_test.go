@@ -8,12 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/app/channels"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/gateway"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestAFloodIsRefusedVisiblyAndOnlyForItsSender(t *testing.T) {

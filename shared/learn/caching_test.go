@@ -8,10 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
+	"talaria/shared/systemtest/agenttest"
 )
 
 // promptCache prices requests by Anthropic's rules: a marked prefix of 1,024 tokens or more lives

@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/skill"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
 

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/trigger"
 )
 

@@ -16,10 +16,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/app/webhook"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 	"talaria/shared/trigger"
 )

@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
 

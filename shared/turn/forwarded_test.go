@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/channel"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestTheModelIsToldWhichMessagesWereForwarded(t *testing.T) {

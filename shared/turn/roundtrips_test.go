@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/channel"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 )
 
 // On a fake clock, the time that passes counts the round trips that were waited on one after another.

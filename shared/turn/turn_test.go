@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
 

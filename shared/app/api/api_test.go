@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 const (

@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/memory"
 	"talaria/shared/state/skill"
 	"talaria/shared/state/token"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool/browser"
 )
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/channel/email/emailtest"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram/telegramtest"
@@ -18,6 +17,7 @@ import (
 	"talaria/shared/state/skill"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 )
 
 const ownerScope = "person:owner"

@@ -5,10 +5,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/config"
 	"talaria/shared/state/rate"
 	"talaria/shared/state/token"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func (a answer) wantRetryAfter(t *testing.T, seconds string) {

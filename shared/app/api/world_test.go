@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/token"
+	"talaria/shared/systemtest/agenttest"
 )
 
 // world is the handler in front of two agents, main and other, with workers that answer the queue.

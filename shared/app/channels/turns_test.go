@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/app/webhook"
 	"talaria/shared/channel/channeltest"
 	"talaria/shared/channel/email/emailtest"
@@ -17,6 +16,7 @@ import (
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestAFirstMentionInAThreadBringsInWhatWasSaid(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 )
 
 type patient struct {

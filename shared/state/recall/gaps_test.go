@@ -7,10 +7,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/recall"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestASessionThatLostAnEntryDoesNotStopSearchOrExport(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
 

@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestATriggerThatComesTwiceRunsOnce(t *testing.T) {

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/app/scheduler"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/recall"
 	"talaria/shared/state/schedule"
 	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
 )
 
 const day = 24 * time.Hour

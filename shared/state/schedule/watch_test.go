@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 )
 
 const allowLoopback = "security: {allow_private_urls: true}"

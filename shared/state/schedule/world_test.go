@@ -6,10 +6,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
+	"talaria/shared/systemtest/agenttest"
 )
 
 // world starts on Monday 4 January 2027 at 07:00 UTC.

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/model"
@@ -23,6 +22,7 @@ import (
 	"talaria/shared/state/spend"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
+	"talaria/shared/systemtest/agenttest"
 )
 
 const (

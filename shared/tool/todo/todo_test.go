@@ -5,9 +5,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func TestTheListIsKeptMergedAndBelongsToItsSession(t *testing.T) {

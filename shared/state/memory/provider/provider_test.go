@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/agenttest"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/systemtest/agenttest"
 )
 
 func world(t *testing.T, name string, service http.HandlerFunc) *agenttest.World {

@@ -1,2 +1,0 @@
-// Package scenarios tests commands, approvals, subagents and attachments through a whole agent.
-package scenarios

@@ -1,0 +1,136 @@
+package bench
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"talaria/shared/app/agent"
+	"talaria/shared/model"
+	"talaria/shared/model/modeltest"
+	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
+	"talaria/shared/store"
+	"talaria/shared/systemtest/agenttest"
+)
+
+type countedBlobs struct {
+	store.Blobs
+	puts *int
+}
+
+func (c countedBlobs) Put(ctx context.Context, name string, data []byte, when store.BlobCondition) (string, error) {
+	*c.puts++
+	return c.Blobs.Put(ctx, name, data, when)
+}
+
+// threeCalls answers after two tools, and takes five seconds for each call.
+func threeCalls(r modeltest.Request) modeltest.Reply {
+	reply := modeltest.Reply{Text: strings.Repeat("word ", 100)}
+	if n := len(r.Messages); len(r.Tools) > 0 && (r.Last().Role == model.User || n > 2 && r.Messages[n-3].Role == model.User) {
+		reply = modeltest.Call("todo", `{"todos":[]}`)
+	}
+	reply.Delay = 5 * time.Second
+	return reply
+}
+
+// List prices in us-east-1, in dollars, with no free tier.
+const (
+	perGBSecond, perInvocation = 0.0000133334, 0.20 / 1e6
+	perReadUnit, perWriteUnit  = 0.125 / 1e6, 0.625 / 1e6
+	perQueueRequest, perEvent  = 0.50 / 1e6, 1.00 / 1e6
+	perBlobWrite, perLogGB     = 0.005 / 1e3, 0.50
+	perAlarm                   = 0.10
+	perTableGB, perBucketGB    = 0.45, 0.023
+	days, turnsADay            = 30, 100
+	// smallMB is the size of the webhook and the scheduler, and largeMB that of the worker and the review function.
+	smallMB, largeMB = 256, 512
+)
+
+// day is what a day of turns in one session used, with the reviews that followed them.
+type day struct {
+	spend.AWSUse
+	bells, events, blobs int
+}
+
+func countDay(t *testing.T) (d day) {
+	w := agenttest.New(t, agenttest.Setup{
+		Script: threeCalls, YAML: `model_prices: {"custom:test": {input: 0.01, output: 0.01}}`,
+		Options: func(o *agent.Options) {
+			o.Store.Table, o.Store.Blobs = spend.Counted{Table: o.Store.Table}, countedBlobs{o.Store.Blobs, &d.blobs}
+		},
+	})
+	invoke := func(work func(context.Context) error) {
+		must(t, spend.Invocation(t.Context(), w.Store.Table, largeMB, func(ctx context.Context) { must(t, work(ctx)) }))
+	}
+	began := time.Now()
+	for range turnsADay {
+		input := w.Input(conversation.OwnerPerson, strings.Repeat("word ", 40))
+		invoke(func(ctx context.Context) error {
+			return w.Agent().Conversations.Accept(ctx, input.Profile.Scope, input)
+		})
+		for before := -1; before < d.bells+d.events; {
+			before = d.bells + d.events
+			for _, bell := range w.Store.TakeDoorbells() {
+				d.bells++
+				invoke(func(ctx context.Context) error { return w.Host.Work(ctx, bell) })
+			}
+			for _, event := range w.Store.TakeEvents() {
+				d.events++
+				invoke(func(ctx context.Context) error { return w.Host.Event(ctx, event) })
+			}
+		}
+		time.Sleep(5 * time.Minute)
+	}
+	var err error
+	d.AWSUse, err = w.Agent().Ledger.AWS(t.Context(), began, time.Now())
+	must(t, err)
+	if calls := len(w.Model.Requests()); calls < 3*turnsADay {
+		t.Fatalf("the day had only %d model calls", calls)
+	}
+	return d
+}
+
+type billLine struct {
+	what          string
+	amount, price float64
+}
+
+func addUp(t *testing.T, dollars float64, lines ...billLine) float64 {
+	for _, line := range lines {
+		t.Logf("%-44s %10.6g  $%.3f", line.what, line.amount, line.amount*line.price)
+		dollars += line.amount * line.price
+	}
+	t.Logf("%-44s %10s  $%.2f", "Sum", "", dollars)
+	return dollars
+}
+
+// It logs the tables of docs/performance.md. What cannot be counted without AWS is assumed, and starred.
+func TestTheMonthlyBillStaysWithinItsTargets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const sweeps = days * 24 * 4
+		idle := addUp(t, 0,
+			billLine{"Polls of the queue: 5 pollers*, every 20 s", 5 * days * 24 * 180, perQueueRequest},
+			billLine{"Alarms", 1, perAlarm},
+			billLine{"GB-seconds of the sweep, at 1 s* a run", sweeps * smallMB / 1024, perGBSecond},
+			billLine{"Sweeps, each a schedule and 8 read units", sweeps, perEvent + perInvocation + 8*perReadUnit},
+			billLine{"GB* in the table", 0.05, perTableGB},
+			billLine{"GB* in the bucket", 0.1, perBucketGB})
+		d := countDay(t)
+		invocations := float64(days * d.Requests)
+		busy := addUp(t, idle,
+			billLine{"GB-seconds of waiting for the model", days * d.GBSeconds, perGBSecond},
+			billLine{"Invocations, with 0.5 s* of other work each", invocations, perInvocation + 0.5*largeMB/1024*perGBSecond},
+			billLine{"Write units", float64(days * d.WriteUnits), perWriteUnit},
+			billLine{"Read units", float64(days * d.ReadUnits), perReadUnit},
+			billLine{"Queue requests, 5 for a doorbell", float64(days * 5 * d.bells), perQueueRequest},
+			billLine{"Events", float64(days * d.events), perEvent},
+			billLine{"Blobs written", float64(days * d.blobs), perBlobWrite},
+			billLine{"GB of logs, at 2 kB* an invocation", invocations * 2e-6, perLogGB})
+		if idle > 0.50 || busy > 1.25 {
+			t.Errorf("a month costs $%.2f idle and $%.2f in use; the targets are $0.50 and $1.25", idle, busy)
+		}
+	})
+}

@@ -1,2 +1,0 @@
-// Package scenarios tests the web, media, home, MCP and on-demand tools, and hooks, inside a whole agent.
-package scenarios
