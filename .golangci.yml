@@ -76,15 +76,15 @@ linters:
             - {pkg: talaria/shared/state/approval, desc: state floor}
             - {pkg: talaria/shared/sandbox, desc: state floor}
             - {pkg: talaria/shared/tool, desc: abilities floor}
-            - {pkg: talaria/shared/prompt, desc: abilities floor}
-            - {pkg: talaria/shared/compact, desc: abilities floor}
+            - {pkg: talaria/shared/engine/prompt, desc: abilities floor}
+            - {pkg: talaria/shared/engine/compact, desc: abilities floor}
             - {pkg: talaria/shared/channel/, desc: abilities floor}
             - {pkg: talaria/shared/hook, desc: abilities floor}
             - {pkg: talaria/shared/model/llm, desc: abilities floor}
-            - {pkg: talaria/shared/turn, desc: engine floor}
-            - {pkg: talaria/shared/command, desc: engine floor}
-            - {pkg: talaria/shared/learn, desc: engine floor}
-            - {pkg: talaria/shared/deliver, desc: engine floor}
+            - {pkg: talaria/shared/engine/turn, desc: engine floor}
+            - {pkg: talaria/shared/engine/command, desc: engine floor}
+            - {pkg: talaria/shared/engine/learn, desc: engine floor}
+            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
             - {pkg: talaria/shared/gateway, desc: doors floor}
             - {pkg: talaria/shared/api, desc: doors floor}
             - {pkg: talaria/shared/dashboard, desc: doors floor}
@@ -97,15 +97,15 @@ linters:
           files: ["!$test", "${base-path}/shared/{conversation,people,memory,skill,recall,schedule,trigger,spend,approval,sandbox}/**"]
           deny:
             - {pkg: talaria/shared/tool, desc: abilities floor}
-            - {pkg: talaria/shared/prompt, desc: abilities floor}
-            - {pkg: talaria/shared/compact, desc: abilities floor}
+            - {pkg: talaria/shared/engine/prompt, desc: abilities floor}
+            - {pkg: talaria/shared/engine/compact, desc: abilities floor}
             - {pkg: talaria/shared/channel/, desc: abilities floor}
             - {pkg: talaria/shared/hook, desc: abilities floor}
             - {pkg: talaria/shared/model/llm, desc: abilities floor}
-            - {pkg: talaria/shared/turn, desc: engine floor}
-            - {pkg: talaria/shared/command, desc: engine floor}
-            - {pkg: talaria/shared/learn, desc: engine floor}
-            - {pkg: talaria/shared/deliver, desc: engine floor}
+            - {pkg: talaria/shared/engine/turn, desc: engine floor}
+            - {pkg: talaria/shared/engine/command, desc: engine floor}
+            - {pkg: talaria/shared/engine/learn, desc: engine floor}
+            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
             - {pkg: talaria/shared/gateway, desc: doors floor}
             - {pkg: talaria/shared/api, desc: doors floor}
             - {pkg: talaria/shared/dashboard, desc: doors floor}
@@ -117,10 +117,10 @@ linters:
         abilities:
           files: ["!$test", "${base-path}/shared/{tool,prompt,compact,channel,hook,llm}/**"]
           deny:
-            - {pkg: talaria/shared/turn, desc: engine floor}
-            - {pkg: talaria/shared/command, desc: engine floor}
-            - {pkg: talaria/shared/learn, desc: engine floor}
-            - {pkg: talaria/shared/deliver, desc: engine floor}
+            - {pkg: talaria/shared/engine/turn, desc: engine floor}
+            - {pkg: talaria/shared/engine/command, desc: engine floor}
+            - {pkg: talaria/shared/engine/learn, desc: engine floor}
+            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
             - {pkg: talaria/shared/gateway, desc: doors floor}
             - {pkg: talaria/shared/api, desc: doors floor}
             - {pkg: talaria/shared/dashboard, desc: doors floor}
@@ -145,7 +145,7 @@ linters:
           deny:
             - {pkg: talaria/shared/app/, desc: wiring floor}
         turn:
-          files: ["!$test", "${base-path}/shared/turn/**"]
+          files: ["!$test", "${base-path}/shared/engine/turn/**"]
           deny:
             - {pkg: github.com/aws, desc: the engine knows no AWS type}
             - {pkg: talaria/shared/store/, desc: the engine knows no concrete store}

@@ -52,7 +52,7 @@ fmt: ## Format the code
 bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that program as a peer
 	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/systemtest/bench
 	go test -run '^$$' -bench . ./shared/state/recall ./shared/store/embedded
-	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/systemtest/bench ./shared/learn ./shared/turn
+	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/systemtest/bench ./shared/engine/learn ./shared/engine/turn
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
 	go test -v -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e
 

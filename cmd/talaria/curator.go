@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/learn"
+	"talaria/shared/engine/learn"
 )
 
 func curatorCommand(env *environment) *cobra.Command {

@@ -14,7 +14,7 @@ import (
 
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/model"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"

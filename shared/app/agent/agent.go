@@ -7,16 +7,17 @@ import (
 	"slices"
 
 	"talaria/shared/app/channels"
-	"talaria/shared/attachment"
 	"talaria/shared/base/guard"
 	"talaria/shared/channel"
 	"talaria/shared/channel/client"
-	"talaria/shared/command"
 	"talaria/shared/config"
-	"talaria/shared/deliver"
-	"talaria/shared/learn"
+	"talaria/shared/engine/attachment"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/deliver"
+	"talaria/shared/engine/learn"
+	"talaria/shared/engine/prompt"
+	"talaria/shared/engine/turn"
 	"talaria/shared/model/llm"
-	"talaria/shared/prompt"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
@@ -29,7 +30,6 @@ import (
 	"talaria/shared/tool"
 	"talaria/shared/tool/skills"
 	"talaria/shared/tool/terminal"
-	"talaria/shared/turn"
 )
 
 // Agent is one agent's parts. The command line and the dashboard call the same ones as its turns do.

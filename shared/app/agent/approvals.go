@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/approval"

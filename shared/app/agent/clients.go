@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"talaria/shared/channel/client"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/token"
-	"talaria/shared/turn"
 )
 
 // clients serves those who fetch their replies: the API, the dashboard, editors and batches.

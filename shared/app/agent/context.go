@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"talaria/shared/base/guard/scan"
-	"talaria/shared/command"
-	"talaria/shared/compact"
-	"talaria/shared/prompt"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/compact"
+	"talaria/shared/engine/prompt"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/todo"

@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"talaria/shared/turn"
+	"talaria/shared/engine/turn"
 )
 
 func (b *builder) expiry() {

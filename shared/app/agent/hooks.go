@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/hook"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 // hooks costs nothing unless there are some.

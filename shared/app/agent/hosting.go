@@ -3,8 +3,8 @@ package agent
 import (
 	"context"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 const suspended = "This agent has been suspended by its host."

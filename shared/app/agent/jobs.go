@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"talaria/shared/app/channels"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/turn"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
 	"talaria/shared/state/spend"
 	"talaria/shared/tool"
 	"talaria/shared/tool/cronjob"
-	"talaria/shared/turn"
 )
 
 func (b *builder) jobs() {

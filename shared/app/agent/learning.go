@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"talaria/shared/command"
-	"talaria/shared/learn"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/learn"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/turn"
 )
 
 func (b *builder) learning() {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
 	"talaria/shared/tool/remember"

@@ -3,10 +3,10 @@ package agent
 import (
 	"context"
 
-	"talaria/shared/attachment"
+	"talaria/shared/engine/attachment"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool/message"
-	"talaria/shared/turn"
 )
 
 func (b *builder) messaging() {

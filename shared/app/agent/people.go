@@ -9,10 +9,10 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
-	"talaria/shared/turn"
 )
 
 const maxThreadBytes = 20_000

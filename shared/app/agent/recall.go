@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"talaria/shared/config"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory/provider"
 	"talaria/shared/state/recall"
 	"talaria/shared/store"
 	"talaria/shared/tool/history"
-	"talaria/shared/turn"
 )
 
 func (b *builder) recall() {

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/attachment"
-	"talaria/shared/command"
+	"talaria/shared/engine/attachment"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/turn"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/tree"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool/delegate"
 	"talaria/shared/tool/files"
 	"talaria/shared/tool/terminal"
-	"talaria/shared/turn"
 )
 
 // Workspace returns a scene's shell and files. It does no I/O. What is changed through it is not for /rollback.

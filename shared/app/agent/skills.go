@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"

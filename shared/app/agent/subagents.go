@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/tool/delegate"
 )
 

@@ -3,12 +3,12 @@ package agent
 import (
 	"context"
 
-	"talaria/shared/command"
-	"talaria/shared/prompt"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/prompt"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool/results"
 	"talaria/shared/tool/todo"
-	"talaria/shared/turn"
 )
 
 // turns adds what every conversation has.

@@ -10,7 +10,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/channel/terminal"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/deliver"
+	"talaria/shared/engine/deliver"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )

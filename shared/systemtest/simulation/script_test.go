@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"talaria/shared/channel"
-	"talaria/shared/command"
-	"talaria/shared/deliver"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/deliver"
+	"talaria/shared/engine/turn"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool"
-	"talaria/shared/turn"
 )
 
 // A message is "STORY ID". Its story is the batches of tools that the model calls before it answers.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/turn"
 )
 
 const (

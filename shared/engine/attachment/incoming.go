@@ -15,11 +15,11 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
+	"talaria/shared/engine/turn"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/spend"
-	"talaria/shared/turn"
 )
 
 // Spending holds /usage, /budget and /insights. A member sees only their own calls.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 const listedSessions = 10

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/turn"
 )
 
 const (

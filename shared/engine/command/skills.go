@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
-	"talaria/shared/turn"
 )
 
 const (

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/command"
+	"talaria/shared/engine/command"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 	"talaria/shared/tool/remember"
 	"talaria/shared/tool/skills"
-	"talaria/shared/turn"
 )
 
 // kept is what a turn's tools saved, or left waiting.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"talaria/shared/base/messaging"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/memory"
-	"talaria/shared/turn"
 )
 
 // Memory is /memory. It works on the scope of the chat in which it is sent.

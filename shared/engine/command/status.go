@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 func (s Sessions) status(ctx context.Context, c *turn.Control) (string, error) {

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/model"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
-	"talaria/shared/turn"
 )
 
 // Groups holds the commands about groups.

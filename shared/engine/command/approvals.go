@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 // Approvals returns the commands that give, list and revoke approvals.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/turn"
+	"talaria/shared/engine/turn"
 )
 
 // Steering returns the commands that act on a running turn.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"talaria/shared/config"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/schedule"
-	"talaria/shared/turn"
 )
 
 const cronUsage = `[list | add|remind "SCHEDULE" TEXT | edit JOB schedule|prompt|name|deliver VALUE | pause|resume|run|remove|runs JOB]`

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
-	"talaria/shared/turn"
 )
 
 // People holds the commands about accounts.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/sandbox/tree"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 // Rollback returns the command that undoes a turn's changes to files.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/prompt"
+	"talaria/shared/engine/prompt"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 // Personality is /personality, which lays a tone over the persona for one chat.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"talaria/shared/channel/markup"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
-	"talaria/shared/turn"
 )
 
 // Command is a slash command with what /help says of it.

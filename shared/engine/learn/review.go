@@ -13,11 +13,11 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"talaria/shared/engine/turn"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/store"
-	"talaria/shared/turn"
 )
 
 const (

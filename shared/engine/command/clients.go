@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"talaria/shared/channel/client"
+	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/token"
-	"talaria/shared/turn"
 )
 
 // Clients returns /dashboard, and the command by which a client stops one run.
