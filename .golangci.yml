@@ -72,7 +72,7 @@ linters:
             - {pkg: talaria/shared/state/recall, desc: state floor}
             - {pkg: talaria/shared/state/schedule, desc: state floor}
             - {pkg: talaria/shared/state/spend, desc: state floor}
-            - {pkg: talaria/shared/trigger, desc: state floor}
+            - {pkg: talaria/shared/frontend/trigger, desc: state floor}
             - {pkg: talaria/shared/state/approval, desc: state floor}
             - {pkg: talaria/shared/sandbox, desc: state floor}
             - {pkg: talaria/shared/tool, desc: abilities floor}
@@ -85,12 +85,12 @@ linters:
             - {pkg: talaria/shared/engine/command, desc: engine floor}
             - {pkg: talaria/shared/engine/learn, desc: engine floor}
             - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/gateway, desc: doors floor}
-            - {pkg: talaria/shared/api, desc: doors floor}
-            - {pkg: talaria/shared/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/acp, desc: doors floor}
+            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
+            - {pkg: talaria/shared/frontend/api, desc: doors floor}
+            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
+            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/batch, desc: doors floor}
+            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
             - {pkg: talaria/shared/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         state:
@@ -106,12 +106,12 @@ linters:
             - {pkg: talaria/shared/engine/command, desc: engine floor}
             - {pkg: talaria/shared/engine/learn, desc: engine floor}
             - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/gateway, desc: doors floor}
-            - {pkg: talaria/shared/api, desc: doors floor}
-            - {pkg: talaria/shared/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/acp, desc: doors floor}
+            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
+            - {pkg: talaria/shared/frontend/api, desc: doors floor}
+            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
+            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/batch, desc: doors floor}
+            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
             - {pkg: talaria/shared/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         abilities:
@@ -121,23 +121,23 @@ linters:
             - {pkg: talaria/shared/engine/command, desc: engine floor}
             - {pkg: talaria/shared/engine/learn, desc: engine floor}
             - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/gateway, desc: doors floor}
-            - {pkg: talaria/shared/api, desc: doors floor}
-            - {pkg: talaria/shared/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/acp, desc: doors floor}
+            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
+            - {pkg: talaria/shared/frontend/api, desc: doors floor}
+            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
+            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/batch, desc: doors floor}
+            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
             - {pkg: talaria/shared/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         engine:
           files: ["!$test", "${base-path}/shared/{turn,command,learn,deliver}/**"]
           deny:
-            - {pkg: talaria/shared/gateway, desc: doors floor}
-            - {pkg: talaria/shared/api, desc: doors floor}
-            - {pkg: talaria/shared/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/acp, desc: doors floor}
+            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
+            - {pkg: talaria/shared/frontend/api, desc: doors floor}
+            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
+            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/batch, desc: doors floor}
+            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
             - {pkg: talaria/shared/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         doors:

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/acp"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/own"
 	"talaria/shared/channel/client"
+	"talaria/shared/frontend/acp"
 	"talaria/shared/state/token"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/own"
-	"talaria/shared/batch"
 	"talaria/shared/channel/client"
 	"talaria/shared/config"
+	"talaria/shared/frontend/batch"
 	"talaria/shared/state/token"
 	"talaria/shared/tool"
 )

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"talaria/shared/batch"
+	"talaria/shared/frontend/batch"
 	"talaria/shared/model/modeltest"
 )
 

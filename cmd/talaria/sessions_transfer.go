@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/batch"
 	"talaria/shared/config"
+	"talaria/shared/frontend/batch"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/recall"
 )

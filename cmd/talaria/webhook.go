@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/state/schedule"
-	"talaria/shared/trigger"
 )
 
 type shownRoute struct {

@@ -8,10 +8,10 @@ import (
 
 	"talaria/localstack/host"
 	"talaria/shared/config"
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
 	"talaria/shared/state/spend"
-	"talaria/shared/trigger"
 )
 
 func (w *world) jobs() *schedule.Store {

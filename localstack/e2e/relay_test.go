@@ -10,7 +10,7 @@ import (
 
 	"talaria/localstack/process"
 	"talaria/shared/channel/signal"
-	"talaria/shared/relay"
+	"talaria/shared/frontend/relay"
 )
 
 // signalDaemon plays signal-cli: it offers one message to whoever listens, and notes what is sent.

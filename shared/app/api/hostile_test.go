@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"talaria/shared/dashboard"
+	"talaria/shared/frontend/dashboard"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/api"
-	"talaria/shared/dashboard"
+	"talaria/shared/frontend/api"
+	"talaria/shared/frontend/dashboard"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/memory"
 	"talaria/shared/state/skill"

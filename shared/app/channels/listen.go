@@ -10,8 +10,8 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/gateway"
-	"talaria/shared/relay"
+	"talaria/shared/frontend/gateway"
+	"talaria/shared/frontend/relay"
 	"talaria/shared/store"
 )
 

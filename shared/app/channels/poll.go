@@ -8,7 +8,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/gateway"
+	"talaria/shared/frontend/gateway"
 	"talaria/shared/store"
 )
 

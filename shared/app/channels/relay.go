@@ -10,7 +10,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/relay"
+	"talaria/shared/frontend/relay"
 	"talaria/shared/store"
 )
 

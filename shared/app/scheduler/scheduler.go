@@ -7,10 +7,10 @@ import (
 	"log/slog"
 
 	"talaria/shared/channel/platform"
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
 	"talaria/shared/store"
-	"talaria/shared/trigger"
 )
 
 // Scheduler turns due items into work. It calls no model.

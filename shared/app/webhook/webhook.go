@@ -7,10 +7,10 @@ import (
 
 	"talaria/shared/app/channels"
 	"talaria/shared/config"
-	"talaria/shared/gateway"
-	"talaria/shared/relay"
+	"talaria/shared/frontend/gateway"
+	"talaria/shared/frontend/relay"
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/store"
-	"talaria/shared/trigger"
 )
 
 // New serves POST /hooks/AGENT/PLATFORM, the routes of event triggers, and GET /health. It needs only the inbound shelf of variables.

@@ -15,7 +15,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/gateway" //nolint:depguard // Only tests import this package.
+	"talaria/shared/frontend/gateway" //nolint:depguard // Only tests import this package.
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
 	"talaria/shared/store"

@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"talaria/shared/app/webhook"
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
 	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
-	"talaria/shared/trigger"
 )
 
 const opened = `{"action":"opened","number":12345678901234567890,"issue":{"title":"Crash {action}","labels":[{"name":"bug"}]}}`

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/schedule"
 	"talaria/shared/systemtest/agenttest"
-	"talaria/shared/trigger"
 )
 
 // The scheduler's role cannot write to the bucket, and JSON stores a "<" as six bytes.

@@ -12,7 +12,7 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
-	"talaria/shared/gateway"
+	"talaria/shared/frontend/gateway"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/systemtest/agenttest"
 )

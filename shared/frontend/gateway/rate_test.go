@@ -11,7 +11,7 @@ import (
 	"talaria/shared/app/channels"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/gateway"
+	"talaria/shared/frontend/gateway"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/systemtest/agenttest"
 )
