@@ -91,7 +91,7 @@ linters:
             - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
             - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/deploy, desc: doors floor}
+            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         state:
           files: ["!$test", "${base-path}/shared/{conversation,people,memory,skill,recall,schedule,trigger,spend,approval,sandbox}/**"]
@@ -112,7 +112,7 @@ linters:
             - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
             - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/deploy, desc: doors floor}
+            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         abilities:
           files: ["!$test", "${base-path}/shared/{tool,prompt,compact,channel,hook,llm}/**"]
@@ -127,7 +127,7 @@ linters:
             - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
             - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/deploy, desc: doors floor}
+            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         engine:
           files: ["!$test", "${base-path}/shared/{turn,command,learn,deliver}/**"]
@@ -138,7 +138,7 @@ linters:
             - {pkg: talaria/shared/frontend/acp, desc: doors floor}
             - {pkg: talaria/shared/transfer, desc: doors floor}
             - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/deploy, desc: doors floor}
+            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
             - {pkg: talaria/shared/app/, desc: wiring floor}
         doors:
           files: ["!$test", "${base-path}/shared/{gateway,api,dashboard,acp,transfer,batch,deploy}/**"]

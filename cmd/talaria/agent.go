@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"talaria/shared/app/hosting"
+	"talaria/shared/admin/hosting"
 	"talaria/shared/config"
 	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"

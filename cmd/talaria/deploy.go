@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin/deploy"
 	"talaria/shared/app/agent"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 )
 
 type deployOptions struct {

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"talaria/shared/admin/deploy"
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/store/memory"

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
-	"talaria/shared/app/transfer"
 )
 
 // offerUpload moves this machine's sessions, memory, skills and jobs to a stack that has none, if the user wants that.

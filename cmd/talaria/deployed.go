@@ -14,9 +14,9 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin/deploy"
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/sandbox/lambda"
 	"talaria/shared/state/skill"
 	"talaria/shared/store"

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin/deploy"
+	"talaria/shared/admin/hosting"
 	"talaria/shared/app/channels"
-	"talaria/shared/app/hosting"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/store/cloud"
 )
 

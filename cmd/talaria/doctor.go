@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/app/doctor"
+	"talaria/shared/admin/doctor"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/admin/deploy"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/store"
 	"talaria/shared/store/memory"
 )

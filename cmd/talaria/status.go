@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/admin/doctor"
 	"talaria/shared/app/channels"
-	"talaria/shared/app/doctor"
 	"talaria/shared/state/schedule"
 )
 

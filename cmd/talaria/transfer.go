@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
-	"talaria/shared/app/transfer"
 	"talaria/shared/channel/terminal"
 	"talaria/shared/config"
 )

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"talaria/localstack/host"
+	"talaria/shared/admin/deploy"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
 )

@@ -88,7 +88,7 @@ func TestWhatAnAccountHasInSESIsLeftAsItIs(t *testing.T) {
 }
 
 func TestTheMailTemplateFitsCloudFormationsSchemas(t *testing.T) {
-	lint := exec.CommandContext(t.Context(), filepath.Join(suite.tools, "sam", "bin", "cfn-lint"), filepath.Join(suite.root, "shared", "deploy", "mail.template.json"))
+	lint := exec.CommandContext(t.Context(), filepath.Join(suite.tools, "sam", "bin", "cfn-lint"), filepath.Join(suite.root, "shared", "admin", "deploy", "mail.template.json"))
 	if output, err := lint.CombinedOutput(); err != nil {
 		t.Errorf("cfn-lint: %v\n%s", err, output)
 	}

@@ -14,10 +14,10 @@ import (
 
 	"talaria/localstack/emulator"
 	"talaria/localstack/host"
+	"talaria/shared/admin/deploy"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 )
 
 func main() {

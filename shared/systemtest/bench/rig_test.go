@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/admin/deploy"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/webhook"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
-	"talaria/shared/deploy"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
 	"talaria/shared/store/memory"

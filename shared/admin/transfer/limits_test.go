@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"talaria/shared/app/transfer"
+	"talaria/shared/admin/transfer"
 )
 
 func TestAnImportSkipsWhatIsTooDeepOrTooLong(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"talaria/shared/admin/hosting"
+	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
-	"talaria/shared/app/hosting"
-	"talaria/shared/app/transfer"
 	"talaria/shared/config"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
