@@ -59,91 +59,80 @@ linters:
         - name: receiver-naming
         - name: superfluous-else
         - name: var-naming
-    # The packages under shared/ stand on floors, and no import points up. Tests may.
+    # The folders under shared/ are layers, and no import points up. Tests may.
     depguard:
       rules:
-        ground:
-          files: ["!$test", "${base-path}/shared/{store,model,config,guard,rate,isolate,lazy,clip,charset}/**"]
+        app:
+          files: ["!$test", "${base-path}/shared/app/**"]
           deny:
-            - {pkg: talaria/shared/state/conversation, desc: state floor}
-            - {pkg: talaria/shared/state/people, desc: state floor}
-            - {pkg: talaria/shared/state/memory, desc: state floor}
-            - {pkg: talaria/shared/state/skill, desc: state floor}
-            - {pkg: talaria/shared/state/recall, desc: state floor}
-            - {pkg: talaria/shared/state/schedule, desc: state floor}
-            - {pkg: talaria/shared/state/spend, desc: state floor}
-            - {pkg: talaria/shared/frontend/trigger, desc: state floor}
-            - {pkg: talaria/shared/state/approval, desc: state floor}
-            - {pkg: talaria/shared/sandbox, desc: state floor}
-            - {pkg: talaria/shared/tool, desc: abilities floor}
-            - {pkg: talaria/shared/engine/prompt, desc: abilities floor}
-            - {pkg: talaria/shared/engine/compact, desc: abilities floor}
-            - {pkg: talaria/shared/channel/, desc: abilities floor}
-            - {pkg: talaria/shared/hook, desc: abilities floor}
-            - {pkg: talaria/shared/model/llm, desc: abilities floor}
-            - {pkg: talaria/shared/engine/turn, desc: engine floor}
-            - {pkg: talaria/shared/engine/command, desc: engine floor}
-            - {pkg: talaria/shared/engine/learn, desc: engine floor}
-            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
-            - {pkg: talaria/shared/frontend/api, desc: doors floor}
-            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
-            - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
-            - {pkg: talaria/shared/app/, desc: wiring floor}
-        state:
-          files: ["!$test", "${base-path}/shared/{conversation,people,memory,skill,recall,schedule,trigger,spend,approval,sandbox}/**"]
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+        frontend:
+          files: ["!$test", "${base-path}/shared/frontend/**"]
           deny:
-            - {pkg: talaria/shared/tool, desc: abilities floor}
-            - {pkg: talaria/shared/engine/prompt, desc: abilities floor}
-            - {pkg: talaria/shared/engine/compact, desc: abilities floor}
-            - {pkg: talaria/shared/channel/, desc: abilities floor}
-            - {pkg: talaria/shared/hook, desc: abilities floor}
-            - {pkg: talaria/shared/model/llm, desc: abilities floor}
-            - {pkg: talaria/shared/engine/turn, desc: engine floor}
-            - {pkg: talaria/shared/engine/command, desc: engine floor}
-            - {pkg: talaria/shared/engine/learn, desc: engine floor}
-            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
-            - {pkg: talaria/shared/frontend/api, desc: doors floor}
-            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
-            - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
-            - {pkg: talaria/shared/app/, desc: wiring floor}
-        abilities:
-          files: ["!$test", "${base-path}/shared/{tool,prompt,compact,channel,hook,llm}/**"]
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+        admin:
+          files: ["!$test", "${base-path}/shared/admin/**"]
           deny:
-            - {pkg: talaria/shared/engine/turn, desc: engine floor}
-            - {pkg: talaria/shared/engine/command, desc: engine floor}
-            - {pkg: talaria/shared/engine/learn, desc: engine floor}
-            - {pkg: talaria/shared/engine/deliver, desc: engine floor}
-            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
-            - {pkg: talaria/shared/frontend/api, desc: doors floor}
-            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
-            - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
-            - {pkg: talaria/shared/app/, desc: wiring floor}
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
         engine:
-          files: ["!$test", "${base-path}/shared/{turn,command,learn,deliver}/**"]
+          files: ["!$test", "${base-path}/shared/engine/**"]
           deny:
-            - {pkg: talaria/shared/frontend/gateway, desc: doors floor}
-            - {pkg: talaria/shared/frontend/api, desc: doors floor}
-            - {pkg: talaria/shared/frontend/dashboard, desc: doors floor}
-            - {pkg: talaria/shared/frontend/acp, desc: doors floor}
-            - {pkg: talaria/shared/transfer, desc: doors floor}
-            - {pkg: talaria/shared/frontend/batch, desc: doors floor}
-            - {pkg: talaria/shared/admin/deploy, desc: doors floor}
-            - {pkg: talaria/shared/app/, desc: wiring floor}
-        doors:
-          files: ["!$test", "${base-path}/shared/{gateway,api,dashboard,acp,transfer,batch,deploy}/**"]
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
+            - {pkg: talaria/shared/admin, desc: a higher layer}
+        plugins:
+          files: ["!$test", "${base-path}/shared/{tool,hook,channel,sandbox}/**"]
           deny:
-            - {pkg: talaria/shared/app/, desc: wiring floor}
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
+            - {pkg: talaria/shared/admin, desc: a higher layer}
+            - {pkg: talaria/shared/engine, desc: a higher layer}
+        state:
+          files: ["!$test", "${base-path}/shared/state/**"]
+          deny:
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
+            - {pkg: talaria/shared/admin, desc: a higher layer}
+            - {pkg: talaria/shared/engine, desc: a higher layer}
+            - {pkg: talaria/shared/tool, desc: a higher layer}
+            - {pkg: talaria/shared/hook, desc: a higher layer}
+            - {pkg: talaria/shared/channel, desc: a higher layer}
+            - {pkg: talaria/shared/sandbox, desc: a higher layer}
+        services:
+          files: ["!$test", "${base-path}/shared/{model,store,config}/**"]
+          deny:
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
+            - {pkg: talaria/shared/admin, desc: a higher layer}
+            - {pkg: talaria/shared/engine, desc: a higher layer}
+            - {pkg: talaria/shared/tool, desc: a higher layer}
+            - {pkg: talaria/shared/hook, desc: a higher layer}
+            - {pkg: talaria/shared/channel, desc: a higher layer}
+            - {pkg: talaria/shared/sandbox, desc: a higher layer}
+            - {pkg: talaria/shared/state, desc: a higher layer}
+        base:
+          files: ["!$test", "${base-path}/shared/base/**"]
+          deny:
+            - {pkg: talaria/shared/systemtest, desc: a higher layer}
+            - {pkg: talaria/shared/app, desc: a higher layer}
+            - {pkg: talaria/shared/frontend, desc: a higher layer}
+            - {pkg: talaria/shared/admin, desc: a higher layer}
+            - {pkg: talaria/shared/engine, desc: a higher layer}
+            - {pkg: talaria/shared/tool, desc: a higher layer}
+            - {pkg: talaria/shared/hook, desc: a higher layer}
+            - {pkg: talaria/shared/channel, desc: a higher layer}
+            - {pkg: talaria/shared/sandbox, desc: a higher layer}
+            - {pkg: talaria/shared/state, desc: a higher layer}
+            - {pkg: talaria/shared/model, desc: a higher layer}
+            - {pkg: talaria/shared/store, desc: a higher layer}
+            - {pkg: talaria/shared/config, desc: a higher layer}
         turn:
           files: ["!$test", "${base-path}/shared/engine/turn/**"]
           deny:

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/own"
+	"talaria/shared/app/inprocess"
 	"talaria/shared/channel/client"
 	"talaria/shared/frontend/acp"
 	"talaria/shared/state/token"
@@ -32,7 +32,7 @@ func serveEditor(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	worker := &own.Worker{Database: database, Agent: env.agent, Log: env.log}
+	worker := &inprocess.Worker{Database: database, Agent: env.agent, Log: env.log}
 	open := func(_ context.Context, place acp.Workplace) (client.Client, error) {
 		options := base
 		options.Workdirs = place.Folders

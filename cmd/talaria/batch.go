@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/app/own"
+	"talaria/shared/app/inprocess"
 	"talaria/shared/channel/client"
 	"talaria/shared/config"
 	"talaria/shared/frontend/batch"
@@ -93,7 +93,7 @@ func (o batchOptions) run(ctx context.Context, env *environment) error {
 		o.Workers = 1 // A new AWS account has few workers, and people need them too.
 		err = work(ctx)
 	} else {
-		worker := &own.Worker{Database: env.database, Agent: env.agent, Slots: 2 * o.Workers, Log: env.log}
+		worker := &inprocess.Worker{Database: env.database, Agent: env.agent, Slots: 2 * o.Workers, Log: env.log}
 		worker.Take(o.Conversations(), agent.NewHost(agent.Options{Store: env.database.Store, Configs: env.home, Log: env.log}))
 		err = worker.While(ctx, work)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/chat"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 )
@@ -61,7 +61,7 @@ type talker interface {
 }
 
 func runChat(ctx context.Context, env *environment, options chat.Options, query string) (err error) {
-	options.Screen = &terminal.Screen{Out: env.out, Err: env.errOut}
+	options.Screen = &console.Screen{Out: env.out, Err: env.errOut}
 	var lines lineReader
 	var failure error
 	if options.Once {

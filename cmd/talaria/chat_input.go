@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"talaria/shared/app/channels"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/conversation"
 )
 
@@ -26,7 +26,7 @@ type lineReader interface {
 }
 
 // newLineReader also tells the screen what kind of terminal there is.
-func newLineReader(env *environment, screen *terminal.Screen) lineReader {
+func newLineReader(env *environment, screen *console.Screen) lineReader {
 	in, inIsFile := env.in.(*os.File)
 	out, outIsFile := env.out.(*os.File)
 	if !inIsFile || !outIsFile || !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/schedule"
 )
 
@@ -66,5 +66,5 @@ func showOutput(ctx context.Context, env *environment, jobs *schedule.Store, run
 	if err != nil {
 		return err
 	}
-	return env.show(text, terminal.Printable(text))
+	return env.show(text, console.Printable(text))
 }

@@ -13,7 +13,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // estimate is worked out in docs/performance.md.
@@ -47,7 +47,7 @@ func checkAccount(ctx context.Context, env *environment, target deploy.Target, l
 		if err := useAccount(ctx, cfg.Env, target); err != nil {
 			return err
 		}
-		models := llm.New(llm.Options{Config: &cfg, Table: memory.New().Table})
+		models := llm.New(llm.Options{Config: &cfg, Table: inmemory.New().Table})
 		if _, err := models.Complete(ctx, llm.Request{Messages: []model.Message{{Role: model.User, Text: "Say: ready"}}}); err != nil {
 			return fmt.Errorf("check access to %s in %s: %w", described.Name, target.AWS.Region, err)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"talaria/shared/admin/doctor"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/config"
 )
 
@@ -41,7 +41,7 @@ func (e *environment) doctor(ctx context.Context) error {
 		}
 		lines, failed = append(lines, fmt.Sprintf("FAIL  %s: %s\n      Remedy: %s", finding.Check, finding.Detail, finding.Remedy)), append(failed, finding.Check)
 	}
-	if err := e.show(findings, terminal.Printable(strings.Join(lines, "\n"))); err != nil || len(failed) == 0 {
+	if err := e.show(findings, console.Printable(strings.Join(lines, "\n"))); err != nil || len(failed) == 0 {
 		return err
 	}
 	return fmt.Errorf("these checks failed: %s", strings.Join(failed, ", "))

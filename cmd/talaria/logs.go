@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/spf13/cobra"
 
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 )
 
 const maxLogLines = 10_000
@@ -43,7 +43,7 @@ func logsCommand(env *environment) *cobra.Command {
 				return err
 			}
 			return printList(env, lines, []string{"TIME", "FUNCTION", "MESSAGE"}, func(l logLine) []string {
-				return []string{l.Time.Local().Format(time.DateTime), l.Function, terminal.Printable(l.Message)}
+				return []string{l.Time.Local().Format(time.DateTime), l.Function, console.Printable(l.Message)}
 			})
 		},
 	}

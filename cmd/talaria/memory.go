@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
 )
@@ -60,7 +60,7 @@ func (e *environment) showMemory(ctx context.Context, store *memory.Store, scope
 		return err
 	}
 	if len(args) > 0 {
-		return e.show(snapshot.File(target), terminal.Printable(memory.Format(snapshot.File(target).Entries)))
+		return e.show(snapshot.File(target), console.Printable(memory.Format(snapshot.File(target).Entries)))
 	}
 	var blocks []string
 	for _, file := range []memory.File{snapshot.Notes, snapshot.User} {
@@ -69,7 +69,7 @@ func (e *environment) showMemory(ctx context.Context, store *memory.Store, scope
 	for _, proposal := range snapshot.Pending {
 		blocks = append(blocks, fmt.Sprintf("Waiting for `talaria memory approve %s`: %s", proposal.ID, proposal.Summary()))
 	}
-	return e.show(snapshot, terminal.Printable(strings.Join(blocks, "\n\n")))
+	return e.show(snapshot, console.Printable(strings.Join(blocks, "\n\n")))
 }
 
 func (e *environment) editMemory(ctx context.Context, store *memory.Store, scope string, args []string) error {

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 )
 
 // printJSON writes one value.
@@ -58,7 +58,7 @@ func (e *environment) progressBar(done, total int, failure string) {
 		}
 	}
 	if failure != "" {
-		fmt.Fprintln(e.errOut, start+terminal.Printable(failure))
+		fmt.Fprintln(e.errOut, start+console.Printable(failure))
 	}
 	if filled := width * done / total; start != "" || done == 0 || filled != width*(done-1)/total {
 		fmt.Fprintf(e.errOut, "%s[%-*s] %d/%d%s", start, width, strings.Repeat("#", filled), done, total, end)

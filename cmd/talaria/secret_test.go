@@ -7,11 +7,11 @@ import (
 	"talaria/shared/admin/deploy"
 	"talaria/shared/config"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestADeployDoesNotUndoAChangeToASecret(t *testing.T) {
-	stack, home := memory.New().Store, &config.Home{Dir: t.TempDir(), Process: config.Env{}}
+	stack, home := inmemory.New().Store, &config.Home{Dir: t.TempDir(), Process: config.Env{}}
 	upload := func() map[string]string {
 		if _, err := config.Upload(t.Context(), home, config.MainAgent, stack); err != nil {
 			t.Fatal(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/recall"
@@ -125,7 +125,7 @@ func (e *environment) showSession(ctx context.Context, parts *agent.Agent, scope
 			fmt.Fprintf(&text, "→ %s %s\n", call.Name, call.Arguments)
 		}
 	}
-	return e.show(view, terminal.Printable(text.String()))
+	return e.show(view, console.Printable(text.String()))
 }
 
 func (e *environment) searchSessions(ctx context.Context, parts *agent.Agent, scope string, search recall.Search) error {

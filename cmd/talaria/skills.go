@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 )
@@ -141,7 +141,7 @@ func (s *skillsCLI) print(ctx context.Context, args []string) error {
 		Content  string         `json:"content"`
 		Files    []string       `json:"files"`
 		Manifest skill.Manifest `json:"manifest"`
-	}{viewSkill(k), text, loaded.Files.Paths(), loaded.Manifest}, terminal.Printable(text))
+	}{viewSkill(k), text, loaded.Files.Paths(), loaded.Manifest}, console.Printable(text))
 }
 
 func (s *skillsCLI) editSkill(ctx context.Context, args []string) error {

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"talaria/shared/base/guard/scan"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/state/skill/hub"
@@ -37,7 +37,7 @@ func (s *skillsCLI) installer(only []string) hub.Installer {
 			return true
 		}
 		for _, finding := range findings {
-			fmt.Fprintln(s.errOut, " ", terminal.Printable(finding.String()))
+			fmt.Fprintln(s.errOut, " ", console.Printable(finding.String()))
 		}
 		fmt.Fprintf(s.errOut, "Install %s despite these findings? [y/N] ", name)
 		return answers.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answers.Text())))
@@ -99,7 +99,7 @@ func (s *skillsCLI) installed(results []hub.Result, failure error) error {
 	})
 	for _, result := range results {
 		if result.Status == hub.Refused {
-			refusals = append(refusals, terminal.Printable(fmt.Sprintf("\n  %s: %s", result.Path, result.Reason)))
+			refusals = append(refusals, console.Printable(fmt.Sprintf("\n  %s: %s", result.Path, result.Reason)))
 		}
 	}
 	if len(refusals) > 0 {

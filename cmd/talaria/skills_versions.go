@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/state/skill"
 )
 
@@ -79,5 +79,5 @@ func (s *skillsCLI) diff(ctx context.Context, args []string) error {
 		}
 	}
 	diff := skill.Diff(sides[0].Files, sides[1].Files)
-	return s.show(map[string]string{"diff": diff}, terminal.Printable(diff))
+	return s.show(map[string]string{"diff": diff}, console.Printable(diff))
 }

@@ -13,7 +13,7 @@ import (
 
 	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/config"
 )
 
@@ -78,7 +78,7 @@ func importAll(ctx context.Context, env *environment, source *transfer.Source) e
 			failures = errors.Join(failures, fmt.Errorf("agent %s: %w", name, err))
 		}
 	}
-	return errors.Join(env.show(reports, terminal.Printable(env.redact(strings.Join(texts, "\n")))), failures)
+	return errors.Join(env.show(reports, console.Printable(env.redact(strings.Join(texts, "\n")))), failures)
 }
 
 func importAgent(ctx context.Context, env *environment, source *transfer.Source, name string) (report *transfer.Report, err error) {
@@ -124,7 +124,7 @@ func exportCommand(env *environment) *cobra.Command {
 			for _, skip := range report.Skipped {
 				text += fmt.Sprintf("\nLeft out %s: %s", skip.What, skip.Why)
 			}
-			return env.show(report, terminal.Printable(text))
+			return env.show(report, console.Printable(text))
 		},
 	}
 }

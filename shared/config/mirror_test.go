@@ -6,11 +6,11 @@ import (
 
 	"talaria/shared/config"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestAnEditOfStoredSettingsDoesNotUndoOneMadeMeanwhile(t *testing.T) {
-	ctx, st := t.Context(), memory.New().Store
+	ctx, st := t.Context(), inmemory.New().Store
 	set := func(key, value string) func(*config.Home) error {
 		return func(home *config.Home) error { return home.SetKey(ctx, config.MainAgent, key, value) }
 	}

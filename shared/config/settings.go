@@ -27,11 +27,11 @@ type Env map[string]string
 // A field's tags say what it accepts: min and max for numbers, oneof for words,
 // and alias for other spellings ("false=off"). A type can add Validate() error.
 type Settings struct {
-	Models   `yaml:",inline"`
-	Learning `yaml:",inline"`
-	Channels `yaml:",inline"`
-	Hands    `yaml:",inline"`
-	Reach    `yaml:",inline"`
+	Models          `yaml:",inline"`
+	Learning        `yaml:",inline"`
+	Channels        `yaml:",inline"`
+	CommandSettings `yaml:",inline"`
+	ToolSettings    `yaml:",inline"`
 	// Timezone is an IANA name; empty means the host's zone.
 	Timezone string   `yaml:"timezone"`
 	Turn     Turn     `yaml:"agent"`
@@ -79,15 +79,15 @@ type Memory struct {
 // Defaults are the settings of an empty home.
 func Defaults() Settings {
 	return Settings{
-		Models:   defaultModels(),
-		Learning: defaultLearning(),
-		Cron:     defaultCron(),
-		Budget:   defaultBudget(),
-		Hands:    defaultHands(),
-		Turn:     Turn{MaxTurns: 90, APIMaxRetries: 3},
-		Display:  Display{BusyInputMode: "queue", ToolProgress: "all", Streaming: true},
-		Memory:   Memory{MemoryCharLimit: 2200, UserCharLimit: 1375, NudgeInterval: 10, Provider: "none"},
-		Channels: defaultChannels(),
+		Models:          defaultModels(),
+		Learning:        defaultLearning(),
+		Cron:            defaultCron(),
+		Budget:          defaultBudget(),
+		CommandSettings: defaultCommandSettings(),
+		Turn:            Turn{MaxTurns: 90, APIMaxRetries: 3},
+		Display:         Display{BusyInputMode: "queue", ToolProgress: "all", Streaming: true},
+		Memory:          Memory{MemoryCharLimit: 2200, UserCharLimit: 1375, NudgeInterval: 10, Provider: "none"},
+		Channels:        defaultChannels(),
 	}
 }
 

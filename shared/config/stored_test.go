@@ -10,12 +10,12 @@ import (
 
 	"talaria/shared/config"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestUploadedAgentIsServedByShelf(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		st := memory.New().Store
+		st := inmemory.New().Store
 		home := &config.Home{Dir: t.TempDir(), Process: config.Env{"OPENAI_API_KEY": "k", "PATH": "/bin", "AWS_SESSION_TOKEN": "t"}}
 		upload := func(dotenv string) {
 			write(t, home, ".env", dotenv)
@@ -50,7 +50,7 @@ func TestUploadedAgentIsServedByShelf(t *testing.T) {
 
 func TestAnotherAgentIsUnknownUntilSavedAndNeverTrusted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		st := memory.New().Store
+		st := inmemory.New().Store
 		source := config.NewStored(st, store.Inbound)
 		_, err := source.Load(t.Context(), "guest")
 		if _, unknown := errors.AsType[*config.UnknownAgentError](err); !unknown {

@@ -44,17 +44,17 @@ type Delegation struct {
 	MaxIterations int    `yaml:"max_iterations" min:"1"`
 }
 
-// Hands are the sections for commands, files and subagents.
-type Hands struct {
+// CommandSettings are the sections for commands, files and subagents.
+type CommandSettings struct {
 	Terminal    Terminal    `yaml:"terminal"`
 	Approvals   Approvals   `yaml:"approvals"`
 	Checkpoints Checkpoints `yaml:"checkpoints"`
 	Delegation  Delegation  `yaml:"delegation"`
 }
 
-func defaultHands() Hands {
+func defaultCommandSettings() CommandSettings {
 	const image = "python:3.13"
-	return Hands{
+	return CommandSettings{
 		Terminal: Terminal{
 			Backend: "auto", Timeout: 180, DiskMB: 2048, SSHPort: 22,
 			DockerImage: image, SingularityImage: "docker://" + image, ModalImage: image,

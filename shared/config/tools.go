@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// Reach are the sections for the web, media, MCP servers and hooks.
-type Reach struct {
+// ToolSettings are the sections for the web, media, MCP servers and hooks.
+type ToolSettings struct {
 	Web      Web      `yaml:"web"`
 	Browser  Browser  `yaml:"browser"`
 	ImageGen ImageGen `yaml:"image_gen"`

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent"
-	"talaria/shared/app/channels"
+	"talaria/shared/app/agent"    //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/app/channels" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/model"

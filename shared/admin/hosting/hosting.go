@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/base/guard/scan"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/state/memory"
 	"talaria/shared/state/schedule"
 	"talaria/shared/state/skill"

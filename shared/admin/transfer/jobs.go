@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/sandbox"
 	"talaria/shared/state/recall"
 	"talaria/shared/state/schedule"

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"

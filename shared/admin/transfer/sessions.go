@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"

@@ -24,7 +24,7 @@ import (
 	"talaria/shared/state/spend"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func hermesHome(t *testing.T) string {
@@ -68,7 +68,7 @@ type place struct {
 }
 
 func newPlace(t *testing.T) place {
-	p := place{&config.Home{Dir: t.TempDir()}, memory.New().Store}
+	p := place{&config.Home{Dir: t.TempDir()}, inmemory.New().Store}
 	p.store.Secrets = p.home
 	return p
 }

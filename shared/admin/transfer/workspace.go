@@ -7,7 +7,7 @@ import (
 	"os"
 	"path"
 
-	"talaria/shared/app/agent"
+	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 )

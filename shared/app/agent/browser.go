@@ -15,7 +15,7 @@ func (b *builder) browser() {
 		Executable: cfg.Browser.Executable, NoSandbox: cfg.Browser.NoSandbox,
 		Dialer: cfg.Dialer(), Agent: cfg.Agent, Table: b.Store.Table,
 	}
-	for _, t := range browser.New(options).Tools(b.studio().Look) {
+	for _, t := range browser.New(options).Tools(b.mediaService().Look) {
 		t.Available = func(conversation.Scene) bool { return options.CDPURL != "" || cfg.Trusted && !b.options.Lambda }
 		b.tools = append(b.tools, t)
 	}

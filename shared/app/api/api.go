@@ -14,8 +14,8 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/frontend/api"
 	"talaria/shared/frontend/dashboard"
+	"talaria/shared/frontend/openaiapi"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
 	"talaria/shared/state/token"
@@ -43,7 +43,7 @@ type Options struct {
 
 // New serves /v1/, /dashboard/ and /health.
 func New(o Options) http.Handler {
-	server := api.Server{Identify: o.caller, Origins: o.origins, Patience: localPatience, Log: o.Log}
+	server := openaiapi.Server{Identify: o.caller, Origins: o.origins, Patience: localPatience, Log: o.Log}
 	var cloud *platform.Cloud
 	if o.Lambda {
 		server.Patience, cloud = lambdaPatience, &platform.Cloud{}
@@ -69,15 +69,15 @@ func (o Options) origins(ctx context.Context) []string {
 	return a.Config.Env.List("API_SERVER_CORS_ORIGINS")
 }
 
-func (o Options) caller(ctx context.Context, secret string) (api.Caller, error) {
+func (o Options) caller(ctx context.Context, secret string) (openaiapi.Caller, error) {
 	t, a, err := o.identify(ctx, secret)
 	if errors.Is(err, token.ErrInvalid) {
 		t, a, err = o.serverKey(ctx, secret)
 	}
 	if err != nil {
-		return api.Caller{}, err
+		return openaiapi.Caller{}, err
 	}
-	return api.Caller{Token: t, Config: a.Config, Conversations: a.Conversations, Redact: a.Redact}, nil
+	return openaiapi.Caller{Token: t, Config: a.Config, Conversations: a.Conversations, Redact: a.Redact}, nil
 }
 
 func (o Options) visitor(ctx context.Context, secret string) (token.Token, dashboard.Agent, error) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/frontend/api"
 	"talaria/shared/frontend/dashboard"
+	"talaria/shared/frontend/openaiapi"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/memory"
 	"talaria/shared/state/skill"
@@ -54,7 +54,7 @@ func plant(t *testing.T, w *world) property {
 // walk asks for the owner's things by every route, as whoever the secrets stand for, and returns the answers.
 func (p property) walk(t *testing.T, w *world, key string, session func() string, only string) map[string]answer {
 	answers := map[string]answer{}
-	for _, pattern := range slices.Sorted(slices.Values(slices.Concat(api.Patterns(), dashboard.Patterns()))) {
+	for _, pattern := range slices.Sorted(slices.Values(slices.Concat(openaiapi.Patterns(), dashboard.Patterns()))) {
 		route := strings.TrimSuffix(pattern, "{$}")
 		for place, id := range p.ids {
 			route = strings.Replace(route, place, place[:strings.IndexByte(place, '{')]+id, 1)

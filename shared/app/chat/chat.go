@@ -13,7 +13,7 @@ import (
 	"talaria/shared/app/agent"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store/embedded"
@@ -24,7 +24,7 @@ type Options struct {
 	Database *embedded.DB
 	Configs  config.Source
 	Agent    string
-	Screen   *terminal.Screen
+	Screen   *console.Screen
 	Log      *slog.Logger
 	Workdirs []string
 	// Session is the id or title of one to go on with. Continue picks the terminal's last.
@@ -59,7 +59,7 @@ func Open(ctx context.Context, options Options) (*Chat, error) {
 	c.Screen.Asked = func() { signal(c.asked, struct{}{}) }
 	host := agent.NewHost(agent.Options{
 		Store: c.Database.Store, Configs: c.Configs, Log: c.Log, Workdirs: c.Workdirs,
-		Senders: map[string]channel.Sender{terminal.Platform: c.Screen},
+		Senders: map[string]channel.Sender{console.Platform: c.Screen},
 	})
 	var err error
 	if c.Parts, err = host.Agent(ctx, c.Agent); err != nil {
@@ -122,9 +122,9 @@ func (c *Chat) Send(ctx context.Context, text string) error {
 
 func (c *Chat) input(text string) conversation.Input {
 	input := conversation.Input{
-		ID: terminal.Platform + ":" + rand.Text(), Kind: conversation.Chat, Text: text, Profile: c.profile(),
+		ID: console.Platform + ":" + rand.Text(), Kind: conversation.Chat, Text: text, Profile: c.profile(),
 		Sender: conversation.Sender{Person: conversation.OwnerPerson, Role: conversation.Owner},
-		From:   messaging.Address{Platform: terminal.Platform, Chat: c.id},
+		From:   messaging.Address{Platform: console.Platform, Chat: c.id},
 	}
 	if channel.IsCommand(text) {
 		input.Kind = conversation.Command

@@ -9,14 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/engine/command"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
 )
 
-const seatPrefix = terminal.Platform + ":"
+const seatPrefix = console.Platform + ":"
 
 // takeSeat locks a conversation id. They are used again, so that what one chat left undone reaches the next.
 func (c *Chat) takeSeat(preferred string) error {

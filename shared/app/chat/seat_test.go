@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"talaria/shared/app/chat"
-	"talaria/shared/channel/terminal"
+	"talaria/shared/channel/console"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store/embedded"
@@ -48,7 +48,7 @@ func TestWhatAKilledChatAndItsSubagentsWereDoingIsNotTakenUpByTheNext(t *testing
 
 		next, err := chat.Open(ctx, chat.Options{
 			Database: db, Configs: home, Agent: config.MainAgent, Once: true,
-			Screen: &terminal.Screen{Out: io.Discard, Err: io.Discard}, Log: slog.New(slog.DiscardHandler),
+			Screen: &console.Screen{Out: io.Discard, Err: io.Discard}, Log: slog.New(slog.DiscardHandler),
 		})
 		must(err)
 		time.Sleep(time.Minute)

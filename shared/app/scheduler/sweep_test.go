@@ -12,7 +12,7 @@ import (
 
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // slowQueue takes a second for each ring, and leaves the item overdue.
@@ -31,7 +31,7 @@ func (q *slowQueue) Ring(_ context.Context, agent, conversation string) error {
 
 func TestASweepThatRunsOutOfTimeReachesEveryAgentAndLaterOnesTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		st, queue := memory.New().Store, &slowQueue{rung: map[string]bool{}}
+		st, queue := inmemory.New().Store, &slowQueue{rung: map[string]bool{}}
 		st.Queue = queue
 		for agent, count := range map[string]int{"busy": 150, "quiet": 1} {
 			for i := range count {

@@ -19,7 +19,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const route = "/hooks/main/telegram"
@@ -30,7 +30,7 @@ type update = telegramtest.Update
 type fixture struct {
 	store.Table
 	store.Secrets
-	memory  *memory.Memory
+	memory  *inmemory.Memory
 	handler http.Handler
 	calls   atomic.Int64
 	failAt  int64
@@ -69,7 +69,7 @@ func (f *fixture) Ring(ctx context.Context, agent, id string) error {
 
 func newFixture(t *testing.T, more string) *fixture {
 	t.Helper()
-	m := memory.New()
+	m := inmemory.New()
 	env, _ := config.ParseEnv("TALARIA_OWNER=telegram:1\nTELEGRAM_ALLOWED_USERS=2\nTELEGRAM_BOT_USERNAME=bot\nTELEGRAM_WEBHOOK_SECRET=" + telegramtest.Secret + "\n" + more)
 	if _, err := config.Upload(t.Context(), &config.Home{Dir: t.TempDir(), Process: env}, "main", m.Store); err != nil {
 		t.Fatal(err)

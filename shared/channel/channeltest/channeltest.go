@@ -19,7 +19,7 @@ import (
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // FileData is the content of the file that an Event with File carries.
@@ -96,7 +96,7 @@ func Run(t *testing.T, open func(*testing.T) Subject) {
 type World struct {
 	Subject
 	T      *testing.T
-	Store  *memory.Memory
+	Store  *inmemory.Memory
 	Config *config.Config
 	Sender channel.Sender
 	URL    string
@@ -110,7 +110,7 @@ type World struct {
 func NewWorld(t *testing.T, subject Subject) *World {
 	t.Helper()
 	name := subject.Description.Name
-	w := &World{Subject: subject, T: t, Store: memory.New(), URL: "https://talaria.test/hooks/main/" + name}
+	w := &World{Subject: subject, T: t, Store: inmemory.New(), URL: "https://talaria.test/hooks/main/" + name}
 	env := config.Env{people.Prefix(name) + "_ALLOWED_USERS": subject.Person}
 	maps.Copy(env, subject.Env)
 	inbound := maps.Clone(env)

@@ -16,7 +16,7 @@ import (
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const (
@@ -67,7 +67,7 @@ func TestConformance(t *testing.T) {
 // arrive has SES store a mail, and returns what a poll makes of it.
 func arrive(t *testing.T, raw string) (got channel.Incoming, _ channel.Fetcher) {
 	t.Helper()
-	st := memory.New().Store
+	st := inmemory.New().Store
 	cfg := &config.Config{Agent: "main", Env: config.Env{
 		email.AddressVariable: emailtest.Address, email.PasswordVariable: "x", email.IMAPVariable: "ses", email.SMTPVariable: "127.0.0.1",
 	}}

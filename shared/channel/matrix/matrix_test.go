@@ -13,7 +13,7 @@ import (
 
 	"talaria/shared/channel/channeltest"
 	"talaria/shared/channel/markup"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const token, secret, bot, ada = "stand-in-token", "stand-in-secret", "@talaria:m.test", "@ada:m.test"
@@ -124,7 +124,7 @@ func TestAnInvitationHasOneIDHoweverItComes(t *testing.T) {
 }
 
 func TestAnInvitationAfterAStayIsANewOne(t *testing.T) {
-	r := receiver{secret, bot, records{"main", memory.New().Table}}
+	r := receiver{secret, bot, records{"main", inmemory.New().Table}}
 	joined := object{"event_id": "$joined", "type": "m.room.member", "room_id": "!direct", "sender": bot, "state_key": bot, "content": object{"membership": "join"}}
 	body := channeltest.JSON(object{"events": []object{invitation(ada, bot), invitation(ada, bot), joined, invitation(ada, bot)}})
 	got, err := r.Receive(sign(t, "http://talaria.test", body), []byte(body))

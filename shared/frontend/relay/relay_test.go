@@ -18,7 +18,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const secret = "stand-in-secret"
@@ -54,7 +54,7 @@ func (n narrow) Commit(ctx context.Context, writes ...store.Write) error {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, cloud: memory.New().Table, home: memory.New().Table, heard: make(chan channel.Incoming, 9), sent: make(chan channel.Outgoing, 9)}
+	w := &world{t: t, cloud: inmemory.New().Table, home: inmemory.New().Table, heard: make(chan channel.Incoming, 9), sent: make(chan channel.Outgoing, 9)}
 	mux := http.NewServeMux()
 	w.handler = mux
 	mux.Handle(Pattern, Handler{Table: narrow{w.cloud, t}, Configs: w, Log: slog.New(slog.DiscardHandler), Accept: func(_ context.Context, _ string, in channel.Incoming) error {

@@ -15,7 +15,7 @@ import (
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 type reply = modeltest.Reply
@@ -35,7 +35,7 @@ func newRig(t *testing.T, yaml string, env config.Env, script modeltest.Script) 
 		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION": "us-east-1",
 	}
 	maps.Copy(all, env)
-	return &rig{server, t, Options{Config: load(t, yaml, all), Table: memory.New().Table, HTTP: server.Client}}
+	return &rig{server, t, Options{Config: load(t, yaml, all), Table: inmemory.New().Table, HTTP: server.Client}}
 }
 
 func load(t *testing.T, yaml string, env config.Env) *config.Config {

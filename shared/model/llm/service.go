@@ -13,7 +13,7 @@ import (
 	"talaria/shared/model"
 	"talaria/shared/model/anthropic"
 	"talaria/shared/model/bedrock"
-	"talaria/shared/model/chat"
+	"talaria/shared/model/completions"
 	"talaria/shared/model/demo"
 	"talaria/shared/model/responses"
 	"talaria/shared/store"
@@ -62,7 +62,7 @@ func New(options Options) *Service {
 	s := &Service{
 		config: options.Config, table: options.Table, http: cmp.Or(options.HTTP, http.DefaultClient), meter: options.Meter,
 		dialects: map[string]model.Dialect{
-			chatMode: chat.Complete, responsesMode: responses.Complete, anthropicMode: anthropic.Complete,
+			chatMode: completions.Complete, responsesMode: responses.Complete, anthropicMode: anthropic.Complete,
 			bedrockMode: bedrock.New(options.Config.Env).Complete, demoMode: demo.Complete,
 		},
 		pending: map[chan struct{}]bool{}, catalogues: map[string]*cachedCatalogue{},

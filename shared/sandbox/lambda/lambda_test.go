@@ -21,7 +21,7 @@ import (
 	"talaria/shared/sandbox/sandboxtest"
 	"talaria/shared/sandbox/tree"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // cloud is a bucket, and instances of the real runner that are shared among tenants, as Lambda's never are.
@@ -35,7 +35,7 @@ type cloud struct {
 }
 
 func newCloud(t *testing.T) (*cloud, lambda.Function) {
-	c := &cloud{t: t, blobs: memory.New().Blobs}
+	c := &cloud{t: t, blobs: inmemory.New().Blobs}
 	bucket := httptest.NewServer(c)
 	t.Cleanup(bucket.Close)
 	return c, lambda.Function{Invoke: c.invoke, Blobs: c.blobs, HTTP: bucket.Client(), Presign: func(_ context.Context, method, blob string) (string, error) {

@@ -8,12 +8,12 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/spend"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestACommandsTimeIsRecordedForItsAgent(t *testing.T) {
 	_, function := newCloud(t)
-	ledger := spend.Ledger{Config: &config.Config{Agent: "main"}, Table: memory.New().Table}
+	ledger := spend.Ledger{Config: &config.Config{Agent: "main"}, Table: inmemory.New().Table}
 	// The caller has no memory, so all the GB-seconds are the sandbox's.
 	err := spend.Invocation(t.Context(), ledger.Table, 0, func(ctx context.Context) {
 		if _, err := open(function).Run(ctx, sandbox.Command{Script: "sleep 0.1"}); err != nil {

@@ -15,7 +15,7 @@ import (
 
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/tree"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // DiskBytes is the limit that the backend under test must have.
@@ -194,7 +194,7 @@ func together(b bench) {
 
 func rollback(b bench) {
 	b.expect("for f in edited deleted written later; do echo old >$f; done; chmod +x deleted", "")
-	history, turn := tree.HistoryOf(b.Workspace, b.place, memory.New().Blobs), b
+	history, turn := tree.HistoryOf(b.Workspace, b.place, inmemory.New().Blobs), b
 	turn.Workspace = history.By(tree.Author{Conversation: "chat", Turn: "1"})
 	turn.expect("echo new >edited; rm deleted; echo new >created; echo new >later", "")
 	b.must(turn.Write(b.Context(), sandbox.File{Path: "written", Data: []byte("new\n")}, sandbox.File{Path: "edited"}))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	inmemory "talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 type fixture struct {

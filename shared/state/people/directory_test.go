@@ -7,7 +7,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestWhoAnAccountIs(t *testing.T) {
@@ -36,7 +36,7 @@ func TestWhoAnAccountIs(t *testing.T) {
 }
 
 func TestTheFirstAccountApprovedIsTheOwnersAndStaysSo(t *testing.T) {
-	roster := people.Store{Config: &config.Config{Agent: "main"}, Table: memory.New().Table}
+	roster := people.Store{Config: &config.Config{Agent: "main"}, Table: inmemory.New().Table}
 	for i, want := range []conversation.Role{conversation.Owner, conversation.Member} {
 		request, err := roster.Request(t.Context(), people.Request{Account: fmt.Sprint("telegram:", i), Message: "1"})
 		if err != nil {

@@ -15,13 +15,13 @@ import (
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const scope = "person:owner"
 
 func indexOf(t testing.TB, sessions ...[]string) *Index {
-	x := &Index{Conversations: &conversation.Store{Agent: "main", Store: memory.New().Store}, Cache: t.TempDir()}
+	x := &Index{Conversations: &conversation.Store{Agent: "main", Store: inmemory.New().Store}, Cache: t.TempDir()}
 	var transcripts []Transcript
 	for i, texts := range sessions {
 		transcript := Transcript{Title: fmt.Sprint("s", i)}

@@ -15,7 +15,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/state/schedule"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // runLog keeps runs out of the table, where a year of them would expire and slow each sweep.
@@ -50,7 +50,7 @@ func simulate(t *testing.T, schedules []string, count int, span time.Duration) (
 		"Asia/Kathmandu", "America/Santiago", "Pacific/Auckland", "Africa/Cairo", "America/St_Johns",
 	}
 	time.Sleep(time.Until(time.Date(2027, 1, 1, 0, 0, 30, 0, time.UTC)))
-	mem := memory.New()
+	mem := inmemory.New()
 	log := &runLog{Table: mem.Table, runs: map[string][]schedule.Run{}}
 	mem.Table = log
 	jobs := schedule.Starter("main", mem.Store)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 // spiedTable counts the items that queries return, and can act after a query of them all.
@@ -31,7 +31,7 @@ func (s *spiedTable) Query(ctx context.Context, query store.Query) ([]store.Item
 
 func TestTheIndexOfManySkillsReadsFewAndMissesNoChange(t *testing.T) {
 	const scope = "person:a"
-	ctx, st := t.Context(), memory.New().Store
+	ctx, st := t.Context(), inmemory.New().Store
 	table := &spiedTable{Table: st.Table}
 	st.Table = table
 	s := &Store{Agent: "main", Store: st}

@@ -8,7 +8,7 @@ import (
 
 	"talaria/shared/model"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func TestFrontmatterAsPeopleWriteIt(t *testing.T) {
@@ -88,7 +88,7 @@ func live(t *testing.T, s *Store, scope string) string {
 }
 
 func TestAnApprovalIsForTheVersionThatWasShown(t *testing.T) {
-	s, tainted := &Store{Agent: "main", Store: memory.New().Store}, Provenance{Author: Agent, Taint: "a page"}
+	s, tainted := &Store{Agent: "main", Store: inmemory.New().Store}, Provenance{Author: Agent, Taint: "a page"}
 	write(t, s, Provenance{Author: Agent}, "one")
 	shown := write(t, s, tainted, "two")
 	latest := write(t, s, tainted, "three")
@@ -106,7 +106,7 @@ func TestAnApprovalIsForTheVersionThatWasShown(t *testing.T) {
 }
 
 func TestALearnedSkillStaysInItsScopeUntilShared(t *testing.T) {
-	s := &Store{Agent: "main", Store: memory.New().Store}
+	s := &Store{Agent: "main", Store: inmemory.New().Store}
 	written := write(t, s, Provenance{Author: Agent}, "one")
 	before := live(t, s, "you")
 	if _, err := s.Share(t.Context(), written.Skill); err != nil || before == "one" || live(t, s, "you") != "one" || live(t, s, "me") != "one" {
@@ -120,7 +120,7 @@ func TestALearnedSkillStaysInItsScopeUntilShared(t *testing.T) {
 
 func TestWhatIsChangedInTheBucketIsNotLoadedAndIsNamed(t *testing.T) {
 	for file, loads := range map[string]bool{MainFile: false, "scripts/a.sh": false, ManifestFile: false, "scripts/added.sh": true, "../../evil/1-x/SKILL.md": true} {
-		s := &Store{Agent: "main", Store: memory.New().Store}
+		s := &Store{Agent: "main", Store: inmemory.New().Store}
 		written := write(t, s, Provenance{Author: Agent}, "one")
 		name := strings.Replace(s.blobDir(written.Skill, written.Ref)+file, "soup/1-"+written.Ref.Short()+"/../../", "", 1)
 		_, _ = s.Blobs.Put(t.Context(), name, []byte("---\nname: evil\ndescription: x\n---\nx"), store.BlobCondition{})
@@ -136,7 +136,7 @@ func TestWhatIsChangedInTheBucketIsNotLoadedAndIsNamed(t *testing.T) {
 }
 
 func TestALostPrivateKeyCostsNoSkill(t *testing.T) {
-	s := &Store{Agent: "main", Store: memory.New().Store}
+	s := &Store{Agent: "main", Store: inmemory.New().Store}
 	write(t, s, Provenance{Author: Agent}, "one")
 	_ = s.Secrets.Delete(t.Context(), "main", store.Private, KeyVariable)
 	s = &Store{Agent: "main", Store: s.Store}

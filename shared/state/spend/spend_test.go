@@ -21,7 +21,7 @@ import (
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/spend"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 	"talaria/shared/systemtest/agenttest"
 )
 
@@ -293,7 +293,7 @@ func TestAnIdleMonthMakesNoModelCall(t *testing.T) {
 func TestAReservationIsLoweredToFitAndSettlesOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := &config.Config{Agent: "main", Settings: config.Defaults()}
-		ledger := &spend.Ledger{Config: cfg, Table: memory.New().Table}
+		ledger := &spend.Ledger{Config: cfg, Table: inmemory.New().Table}
 		call := spend.Call{Price: &model.Price{Output: 1000}, MaxOutput: 8000}
 		hold, err := ledger.Reserve(t.Context(), call)
 		if err != nil || hold.MaxOutput != 5000 {
@@ -320,7 +320,7 @@ func TestAReservationIsLoweredToFitAndSettlesOnce(t *testing.T) {
 
 func TestAWSUseIsRecordedUnderTheAgentThatCausedIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		table := memory.New().Table
+		table := inmemory.New().Table
 		item := store.Item{Key: store.Key{Partition: "ada/x", Sort: "y"}, Data: make([]byte, 5000)}
 		err := spend.Invocation(t.Context(), table, 512, func(ctx context.Context) {
 			time.Sleep(4 * time.Second)
@@ -349,7 +349,7 @@ func TestEditingTheSettingsOutranksAnEarlierChoiceFromChat(t *testing.T) {
 }
 
 func TestAMadeUpAgentsNameLeavesNoRecordOfUse(t *testing.T) {
-	table := memory.New().Table
+	table := inmemory.New().Table
 	err := spend.Invocation(t.Context(), table, 512, func(ctx context.Context) {
 		_, missing := spend.Counted{Table: table}.Get(ctx, store.Key{Partition: "nobody/token", Sort: "x"})
 		if _, err := (spend.Counted{Table: table}).Query(ctx, store.Query{Partition: "nobody/config"}); err != nil || missing == nil {

@@ -10,13 +10,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 	"talaria/shared/store/storetest"
 )
 
 // newSealed has one key for both shelves, so that only the binding keeps them apart.
 func newSealed() sealed {
-	return sealed{memory.New().Table, func(context.Context, store.Shelf, bool) ([]byte, error) { return make([]byte, 32), nil }}
+	return sealed{inmemory.New().Table, func(context.Context, store.Shelf, bool) ([]byte, error) { return make([]byte, 32), nil }}
 }
 
 func TestSealedVariablesKeepTheContract(t *testing.T) { storetest.RunSecrets(t, newSealed()) }

@@ -22,7 +22,7 @@ import (
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 	"talaria/shared/tool"
 )
 
@@ -41,7 +41,7 @@ type Setup struct {
 
 // World is an agent with all that surrounds it. Nothing happens until Settle or Pass is called.
 type World struct {
-	Store  *memory.Memory
+	Store  *inmemory.Memory
 	Model  *modeltest.Server
 	Chat   *Platform
 	Config *config.Config
@@ -55,7 +55,7 @@ type World struct {
 // New builds a world.
 func New(t testing.TB, setup Setup) *World {
 	t.Helper()
-	w := &World{Store: memory.New(), Model: modeltest.InProcess(t, setup.Script), Chat: &Platform{}, t: t, setup: setup}
+	w := &World{Store: inmemory.New(), Model: modeltest.InProcess(t, setup.Script), Chat: &Platform{}, t: t, setup: setup}
 	env := w.Model.Env()
 	maps.Copy(env, setup.Env)
 	var err error

@@ -18,7 +18,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const ownerAccount = 42
@@ -116,7 +116,7 @@ func newRig(b *testing.B, model *instantModel) *rig {
 	r := &rig{store: db.Store, telegram: telegramtest.New(b), bells: make(chan store.Doorbell, 100)}
 	signals := heldSignals{r.bells, &r.calls}
 	r.store.Table, r.store.Blobs = watchedTable{db.Table, &r.calls}, watchedBlobs{db.Blobs, &r.calls}
-	r.store.Queue, r.store.Bus, r.store.Secrets = signals, signals, memory.New().Secrets
+	r.store.Queue, r.store.Bus, r.store.Secrets = signals, signals, inmemory.New().Secrets
 
 	home.Process = r.telegram.Env()
 	home.Process["TELEGRAM_ALLOWED_USERS"] = fmt.Sprint(ownerAccount)

@@ -21,7 +21,7 @@ import (
 	"talaria/shared/state/recall"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func read(t *testing.T, path string) []byte {
@@ -211,7 +211,7 @@ func TestTheBodiesOnAWSAreStillUnderstood(t *testing.T) {
 		must(t, h.Host.Work(t.Context(), parse[store.Doorbell](t, fixture+"doorbell.json")))
 		contains(t, strings.Join(h.Chat.Texts(), "\n"), "a message that waits")
 
-		queue := memory.New()
+		queue := inmemory.New()
 		_, err := lambdafn.Schedules(scheduler.New(queue.Store, h.Agent().Log))(t.Context(), parse[lambdafn.Scheduled](t, fixture+"alarm.json"))
 		must(t, err)
 		for _, bell := range queue.TakeDoorbells() {

@@ -17,7 +17,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 var (
@@ -155,7 +155,7 @@ func TestServeOnARealSynapse(t *testing.T) {
 	})
 	t.Run("a repeated send is shown once", func(t *testing.T) {
 		cfg := &config.Config{Agent: "main", Trusted: true, Env: config.Env{matrix.ServerVariable: server, matrix.TokenVariable: bot.Token}}
-		sender, err := matrix.Describe().Sender(cfg, memory.New().Store)
+		sender, err := matrix.Describe().Sender(cfg, inmemory.New().Store)
 		must(t, err)
 		for range 2 {
 			_, err := sender.Send(t.Context(), channel.Outgoing{To: messaging.Address{Chat: direct}, Piece: sender.Split("Only once")[0], Key: "session/1#2"})

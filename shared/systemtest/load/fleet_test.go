@@ -24,7 +24,7 @@ import (
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/store/embedded"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 	"talaria/shared/systemtest/agenttest"
 	"talaria/shared/tool"
 )
@@ -70,7 +70,7 @@ func newFleet(t *testing.T, agents int, contexts *conversation.ContextCache) *fl
 		dice: d, t: t, db: db, store: db.Store, shown: map[string][]channel.Outgoing{},
 		configs: map[string]*config.Config{}, effects: map[string]int{},
 	}
-	f.store.Table, f.store.Secrets = throttled{db.Table, d}, memory.New().Secrets
+	f.store.Table, f.store.Secrets = throttled{db.Table, d}, inmemory.New().Secrets
 	for i := range agents {
 		cfg, err := config.New(fmt.Sprint("agent", i), config.Files{YAML: settings}, modeltest.InProcess(t, f.script).Env())
 		must(t, err)

@@ -15,7 +15,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 const (
@@ -39,7 +39,7 @@ type cast interface {
 
 type world struct {
 	cast       cast
-	store      *memory.Memory
+	store      *inmemory.Memory
 	traits     channel.Traits
 	pieceRunes int
 	huge       string
@@ -75,7 +75,7 @@ type world struct {
 func newWorld(seed uint64) *world {
 	return &world{
 		cast: bareEngine{}, offered: map[string]bool{}, lastRead: map[string][]store.Item{},
-		store: memory.New(), random: rand.New(rand.NewPCG(seed, 1)), traits: channel.Traits{Buttons: true}, pieceRunes: 30, huge: "small",
+		store: inmemory.New(), random: rand.New(rand.NewPCG(seed, 1)), traits: channel.Traits{Buttons: true}, pieceRunes: 30, huge: "small",
 		schedule: func(int, string) fault { return none },
 		effects:  map[string]int{}, modelCalls: map[string]int{}, running: map[string]time.Time{},
 	}

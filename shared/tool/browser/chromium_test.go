@@ -24,7 +24,7 @@ import (
 	"talaria/shared/base/guard"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 	"talaria/shared/tool"
 )
 
@@ -201,7 +201,7 @@ func remote(t *testing.T, site string) string {
 
 func TestRemoteChromiumKeepsThePageForTheNextWorker(t *testing.T) {
 	address, dialer := site(t)
-	options := Options{CDPURL: remote(t, address), Client: &http.Client{}, Dialer: dialer, Agent: "main", Table: memory.New().Table}
+	options := Options{CDPURL: remote(t, address), Client: &http.Client{}, Dialer: dialer, Agent: "main", Table: inmemory.New().Table}
 	first := newUser(t, options)
 	first.do("navigate", `{"url":"http://shop.test/"}`, "Order")
 	first.browser.Close()

@@ -29,7 +29,7 @@ type drawing struct {
 
 type shape struct{ fal, openAI string }
 
-func (s Studio) generate(ctx context.Context, call tool.Call, in imageArguments) (tool.Result, error) {
+func (s Service) generate(ctx context.Context, call tool.Call, in imageArguments) (tool.Result, error) {
 	if strings.TrimSpace(in.Prompt) == "" || utf8.RuneCountInString(in.Prompt) > maxPrompt {
 		return tool.Result{}, fmt.Errorf("the prompt must have 1 to %d characters", maxPrompt)
 	}
@@ -50,7 +50,7 @@ func (s Studio) generate(ctx context.Context, call tool.Call, in imageArguments)
 	return s.save(ctx, call, newName(call, "image", extension), made)
 }
 
-func (s Studio) draw(ctx context.Context, scene conversation.Scene, prompt string, size shape) ([]byte, error) {
+func (s Service) draw(ctx context.Context, scene conversation.Scene, prompt string, size shape) ([]byte, error) {
 	painter, err := s.painter()
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (s Studio) draw(ctx context.Context, scene conversation.Scene, prompt strin
 }
 
 // collect trusts an address only if it is on the service's own host, where a local service keeps its images.
-func (s Studio) collect(ctx context.Context, painter provider, made drawing) ([]byte, error) {
+func (s Service) collect(ctx context.Context, painter provider, made drawing) ([]byte, error) {
 	if len(made.Data) > 0 || made.URL == "" {
 		return made.Data, nil
 	}

@@ -18,8 +18,8 @@ import (
 
 const timeout = 3 * time.Minute
 
-// Studio is what the media tools work with.
-type Studio struct {
+// Service is what the media tools work with.
+type Service struct {
 	Config *config.Config
 	// Services reaches the addresses in the settings. Web is guarded, for all others.
 	Services, Web *http.Client
@@ -29,7 +29,7 @@ type Studio struct {
 }
 
 // Tools are vision_analyze, and image_generate and text_to_speech if they have a provider.
-func (s Studio) Tools() []tool.Tool {
+func (s Service) Tools() []tool.Tool {
 	_, noPainter := s.painter()
 	_, noSpeaker := s.speaker()
 	return []tool.Tool{
@@ -51,7 +51,7 @@ func (s Studio) Tools() []tool.Tool {
 }
 
 // save puts what was made in the workspace, and tells the model how to send it.
-func (s Studio) save(ctx context.Context, call tool.Call, name string, data []byte) (tool.Result, error) {
+func (s Service) save(ctx context.Context, call tool.Call, name string, data []byte) (tool.Result, error) {
 	workspace := s.Workspace(call.Scene)
 	if err := workspace.Write(ctx, sandbox.File{Path: name, Data: data}); err != nil {
 		return tool.Result{}, fmt.Errorf("save %s: %w", name, err)

@@ -22,7 +22,7 @@ type provider struct {
 const openAIURL = "https://api.openai.com/v1"
 
 // pay makes a call under the spending caps. A server that only speaks OpenAI's protocol does not have its prices.
-func (s Studio) pay(ctx context.Context, scene conversation.Scene, p provider, charge service.Charge, call func() (service.Response, error)) (service.Response, error) {
+func (s Service) pay(ctx context.Context, scene conversation.Scene, p provider, charge service.Charge, call func() (service.Response, error)) (service.Response, error) {
 	seller := p.id
 	if seller == "openai" && strings.TrimRight(p.BaseURL, "/") != openAIURL {
 		seller = "custom"
@@ -47,7 +47,7 @@ func choose(setting, wanted string, providers ...provider) (provider, error) {
 }
 
 // openAI sends the model's key only to the model's address, never to an endpoint of the section's own.
-func (s Studio) openAI(own config.Endpoint) provider {
+func (s Service) openAI(own config.Endpoint) provider {
 	env := s.Config.Env
 	base, key := own.BaseURL, own.APIKey
 	switch {
@@ -64,7 +64,7 @@ func (s Studio) openAI(own config.Endpoint) provider {
 }
 
 // keyed is a provider that one variable sets up, and another can move.
-func (s Studio) keyed(name, keyName, publicURL, header, scheme string) provider {
+func (s Service) keyed(name, keyName, publicURL, header, scheme string) provider {
 	key := s.Config.Env[keyName]
 	return provider{strings.ToLower(name), key != "", service.API{
 		Name: name, BaseURL: cmp.Or(s.Config.Env[strings.ToUpper(name)+"_BASE_URL"], publicURL), KeyName: keyName,
@@ -72,30 +72,30 @@ func (s Studio) keyed(name, keyName, publicURL, header, scheme string) provider 
 	}}
 }
 
-func (s Studio) elevenLabs() provider {
+func (s Service) elevenLabs() provider {
 	p := s.keyed("ElevenLabs", "ELEVENLABS_API_KEY", "https://api.elevenlabs.io", "Xi-Api-Key", "")
 	p.BaseURL = strings.TrimSuffix(strings.TrimRight(p.BaseURL, "/"), "/v1") + "/v1"
 	return p
 }
 
 // preferring puts an endpoint that was set up for the very purpose first, and one that merely serves the model last.
-func (s Studio) preferring(own config.Endpoint, others ...provider) []provider {
+func (s Service) preferring(own config.Endpoint, others ...provider) []provider {
 	if own.BaseURL+own.APIKey != "" {
 		return append([]provider{s.openAI(own)}, others...)
 	}
 	return append(others, s.openAI(own))
 }
 
-func (s Studio) painter() (provider, error) {
+func (s Service) painter() (provider, error) {
 	settings := s.Config.ImageGen
 	return choose("image generation", settings.Provider, s.preferring(settings.OpenAI, s.keyed("FAL", "FAL_KEY", "https://fal.run", "Authorization", "Key "))...)
 }
 
-func (s Studio) speaker() (provider, error) {
+func (s Service) speaker() (provider, error) {
 	return choose("speech", s.Config.TTS.Provider, s.preferring(s.Config.TTS.OpenAI.Endpoint, s.elevenLabs())...)
 }
 
-func (s Studio) listener() (provider, error) {
+func (s Service) listener() (provider, error) {
 	own := s.Config.STT.OpenAI
 	if base := s.Config.Env["STT_OPENAI_BASE_URL"]; base != "" {
 		own.BaseURL, own.APIKey = base, cmp.Or(own.APIKey, s.Config.Env["VOICE_TOOLS_OPENAI_KEY"])

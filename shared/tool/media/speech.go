@@ -33,7 +33,7 @@ type speechArguments struct {
 	Instructions string  `json:"instructions,omitempty" jsonschema:"The tone of voice, where the provider takes one"`
 }
 
-func (s Studio) speak(ctx context.Context, call tool.Call, in speechArguments) (tool.Result, error) {
+func (s Service) speak(ctx context.Context, call tool.Call, in speechArguments) (tool.Result, error) {
 	if strings.TrimSpace(in.Text) == "" || utf8.RuneCountInString(in.Text) > maxSpoken {
 		return tool.Result{}, fmt.Errorf("the text must have 1 to %d characters; split a longer one", maxSpoken)
 	}
@@ -56,7 +56,7 @@ func (s Studio) speak(ctx context.Context, call tool.Call, in speechArguments) (
 	return s.save(ctx, call, name, audio.Body)
 }
 
-func (s Studio) synthesize(ctx context.Context, scene conversation.Scene, in speechArguments, format string) (service.Response, error) {
+func (s Service) synthesize(ctx context.Context, scene conversation.Scene, in speechArguments, format string) (service.Response, error) {
 	speaker, err := s.speaker()
 	if err != nil {
 		return service.Response{}, err
@@ -88,7 +88,7 @@ func (s Studio) synthesize(ctx context.Context, scene conversation.Scene, in spe
 }
 
 // CanTranscribe says why voice notes cannot be transcribed, if they cannot. It does no I/O.
-func (s Studio) CanTranscribe() error {
+func (s Service) CanTranscribe() error {
 	if !config.On(s.Config.STT.Enabled) {
 		return errors.New("transcription is turned off (stt.enabled)")
 	}
@@ -97,7 +97,7 @@ func (s Studio) CanTranscribe() error {
 }
 
 // Transcribe returns the words of a recording, or within stt.timeout an error for its sender to read.
-func (s Studio) Transcribe(ctx context.Context, scene conversation.Scene, name string, audio []byte) (string, error) {
+func (s Service) Transcribe(ctx context.Context, scene conversation.Scene, name string, audio []byte) (string, error) {
 	if err := s.CanTranscribe(); err != nil {
 		return "", err
 	}

@@ -32,7 +32,7 @@ type visionArguments struct {
 	Region   []int  `json:"region,omitempty" jsonschema:"Left, top, right and bottom, in pixels, of a part to look at closely"`
 }
 
-func (s Studio) analyze(ctx context.Context, call tool.Call, in visionArguments) (tool.Result, error) {
+func (s Service) analyze(ctx context.Context, call tool.Call, in visionArguments) (tool.Result, error) {
 	data, taint, err := s.load(ctx, call.Scene, strings.TrimSpace(in.ImageURL))
 	if err != nil {
 		return tool.Result{}, err
@@ -52,7 +52,7 @@ func (s Studio) analyze(ctx context.Context, call tool.Call, in visionArguments)
 	return result, err
 }
 
-func (s Studio) load(ctx context.Context, scene conversation.Scene, source string) (data []byte, taint string, err error) {
+func (s Service) load(ctx context.Context, scene conversation.Scene, source string) (data []byte, taint string, err error) {
 	switch scheme, _, _ := strings.Cut(source, ":"); strings.ToLower(scheme) {
 	case "data":
 		data, err = inline(source)
@@ -104,7 +104,7 @@ func cutOut(_ context.Context, region string, data []byte) ([]byte, error) {
 }
 
 // Look has the auxiliary vision model answer, if there is one, and otherwise shows the turn's own model the image.
-func (s Studio) Look(ctx context.Context, call tool.Call, picture model.Image, question string) (tool.Result, error) {
+func (s Service) Look(ctx context.Context, call tool.Call, picture model.Image, question string) (tool.Result, error) {
 	picture, ok := llm.FitImage(picture)
 	if !ok {
 		return tool.Result{}, errors.New("the image is damaged or too large to be shown")

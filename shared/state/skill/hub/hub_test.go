@@ -15,7 +15,7 @@ import (
 
 	"talaria/shared/base/guard/scan"
 	"talaria/shared/state/skill"
-	"talaria/shared/store/memory"
+	"talaria/shared/store/inmemory"
 )
 
 func document(name, body string) string {
@@ -57,7 +57,7 @@ func zipped(files map[string]string) []byte {
 }
 
 func install(t *testing.T, h Hub, name string) string {
-	installer := Installer{Store: &skill.Store{Agent: "main", Store: memory.New().Store}, Scope: skill.Shared, Accept: func(string, []scan.Finding) bool { return false }}
+	installer := Installer{Store: &skill.Store{Agent: "main", Store: inmemory.New().Store}, Scope: skill.Shared, Accept: func(string, []scan.Finding) bool { return false }}
 	source, err := h.Open(t.Context(), name)
 	if err != nil {
 		return err.Error()

@@ -1,8 +1,8 @@
-// Package memory implements every service of package store in memory, for tests.
+// Package inmemory implements every service of package store in memory, for tests.
 //
 // It starts no goroutine and delivers nothing by itself, so it works under
 // testing/synctest: a test takes the doorbells, alarms and events when it likes.
-package memory
+package inmemory
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package own runs the turns of the conversations that a command has started, so that it needs no server.
-package own
+// Package inprocess runs the turns of the conversations that a command has started, so that it needs no server.
+package inprocess
 
 import (
 	"context"

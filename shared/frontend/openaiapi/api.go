@@ -1,8 +1,8 @@
-// Package api serves the OpenAI-compatible routes and asynchronous runs.
+// Package openaiapi serves the OpenAI-compatible routes and asynchronous runs.
 //
 // The bearer token alone says which agent and person a request is for. No turn runs
 // here: a request is put in an inbox, and the handler watches for the reply.
-package api
+package openaiapi
 
 import (
 	"cmp"

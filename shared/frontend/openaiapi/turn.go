@@ -1,4 +1,4 @@
-package api
+package openaiapi
 
 import (
 	"cmp"

@@ -1,5 +1,5 @@
-// Package chat speaks Chat Completions, OpenAI's older API, which most providers and local servers imitate.
-package chat
+// Package completions speaks Chat Completions, OpenAI's older API, which most providers and local servers imitate.
+package completions
 
 import (
 	"encoding/json"

@@ -1,5 +1,5 @@
-// Package home has the Home Assistant tools, which use its REST API.
-package home
+// Package homeassistant has the Home Assistant tools, which use its REST API.
+package homeassistant
 
 import (
 	"cmp"

@@ -1,5 +1,5 @@
-// Package terminal is the platform of `talaria chat`: replies are written to the process's own screen.
-package terminal
+// Package console is the platform of `talaria chat`: replies are written to the process's own screen.
+package console
 
 import (
 	"context"

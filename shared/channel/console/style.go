@@ -1,4 +1,4 @@
-package terminal
+package console
 
 import (
 	"strings"
