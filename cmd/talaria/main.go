@@ -6,15 +6,11 @@ import (
 	"os"
 
 	"talaria/shared/app/agent"
-	"talaria/shared/base/lazy"
-	"talaria/shared/base/lazy/ballast"
 	"talaria/shared/sandbox/local"
 )
 
 func main() {
-	ballast.Drop()
 	local.Launch(os.Args)
 	agent.IsolateParsers(os.Args)
-	lazy.Unmap()
 	os.Exit(run(context.Background(), os.Args[1:], &environment{in: os.Stdin, out: os.Stdout, errOut: os.Stderr, environ: os.Environ()}))
 }

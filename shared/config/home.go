@@ -166,7 +166,7 @@ func (h *Home) build(agent string, texts homeTexts) (*Config, error) {
 func (h *Home) variables(agent, dotenv string) (Env, []string) {
 	env, warnings := ParseEnv(dotenv)
 	for name, value := range h.Process {
-		if agent == cmp.Or(h.Agent, MainAgent) || !channelName().MatchString(name) {
+		if agent == cmp.Or(h.Agent, MainAgent) || !channelName.MatchString(name) {
 			env[name] = value
 		}
 	}

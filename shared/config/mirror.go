@@ -59,7 +59,7 @@ func EditStored(ctx context.Context, st store.Store, agent string, edit func(*Ho
 	}
 	after, _ := ParseEnv(texts.env)
 	for name, value := range after {
-		if value != before[name] && value != "" && !awsCredentialName().MatchString(name) {
+		if value != before[name] && value != "" && !awsCredentialName.MatchString(name) {
 			err = errors.Join(err, st.Secrets.Set(ctx, agent, ShelfOf(name), name, value))
 		}
 	}

@@ -204,7 +204,7 @@ func uploadShelf(ctx context.Context, secrets store.Secrets, agent string, shelf
 		}
 	}
 	for name := range stored {
-		if env[name] == "" && admissionName().MatchString(name) {
+		if env[name] == "" && admissionName.MatchString(name) {
 			if err := secrets.Delete(ctx, agent, shelf, name); err != nil {
 				return err
 			}
@@ -229,7 +229,7 @@ func (h *Home) portable(agent string) (Files, Env, error) {
 	env, _ := h.variables(agent, texts.env)
 	for name, value := range env {
 		_, named := wanted[name]
-		if awsCredentialName().MatchString(name) || !named && !channelName().MatchString(name) && !serviceName().MatchString(name) {
+		if awsCredentialName.MatchString(name) || !named && !channelName.MatchString(name) && !serviceName.MatchString(name) {
 			delete(env, name)
 		} else if err := CheckVariable(name, value); err != nil {
 			return Files{}, nil, err

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	"talaria/shared/base/lazy"
-
 	"talaria/shared/base/guard"
 	"talaria/shared/store"
 )
@@ -20,23 +18,23 @@ const channelPrefixes = `TELEGRAM|SLACK|DISCORD|WHATSAPP|EMAIL|SMS|TWILIO|MATRIX
 var (
 	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 	secretName   = regexp.MustCompile(`(?i)^` + SandboxPrefix + `|(^|[_.])(API_?KEYS?|KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION)(_\d+)?$`)
-	inboundName  = lazy.Regexp(`^TALARIA_OWNER$|_(WEBHOOK_SECRET|SIGNING_SECRET|VERIFY_TOKEN|PUBLIC_KEY|ALLOWED_USERS|ALLOWED_CHATS|` +
+	inboundName  = regexp.MustCompile(`^TALARIA_OWNER$|_(WEBHOOK_SECRET|SIGNING_SECRET|VERIFY_TOKEN|PUBLIC_KEY|ALLOWED_USERS|ALLOWED_CHATS|` +
 		`ALLOW_ALL_USERS|ALLOW_BOTS|REQUIRE_MENTION|BOT_USERNAME|BOT_ID|(ALLOWED|IGNORED|FREE_RESPONSE)_CHANNELS|OBSERVE_UNMENTIONED_GROUP_MESSAGES)$|` +
 		`^(TWILIO_AUTH_TOKEN|SMS_WEBHOOK_URL|FEISHU_(VERIFICATION_TOKEN|ENCRYPT_KEY)|DINGTALK_CLIENT_SECRET|WECOM_CALLBACK_(CORP_ID|TOKEN|ENCODING_AES_KEY))$|` +
 		`^WHATSAPP_CLOUD_APP_SECRET$`)
-	admissionName = lazy.Regexp(`^TALARIA_OWNER$|_ALLOW(ED)?_|^` + SandboxPrefix)
-	channelName   = lazy.Regexp(`^(` + channelPrefixes + `)_|^TALARIA_OWNER$`)
-	serviceName   = lazy.Regexp(`^(TALARIA_SANDBOX_SECRET|TERMINAL_SSH|DAYTONA_API)_|^TALARIA_(MODEL|TIMEZONE)$|^HF_TOKEN$|^(OPENROUTER|OPENAI|ANTHROPIC|GEMINI|GOOGLE|NOUS|GROQ|DEEPSEEK|XAI|MISTRAL|` +
+	admissionName = regexp.MustCompile(`^TALARIA_OWNER$|_ALLOW(ED)?_|^` + SandboxPrefix)
+	channelName   = regexp.MustCompile(`^(` + channelPrefixes + `)_|^TALARIA_OWNER$`)
+	serviceName   = regexp.MustCompile(`^(TALARIA_SANDBOX_SECRET|TERMINAL_SSH|DAYTONA_API)_|^TALARIA_(MODEL|TIMEZONE)$|^HF_TOKEN$|^(OPENROUTER|OPENAI|ANTHROPIC|GEMINI|GOOGLE|NOUS|GROQ|DEEPSEEK|XAI|MISTRAL|` +
 		`DASHSCOPE|ALIBABA|ZAI|GLM|KIMI|MOONSHOT|MINIMAX|HF|FIREWORKS|AZURE|AZURE_OPENAI|AZURE_FOUNDRY|OLLAMA|BEDROCK)_(API_KEYS?(_\d+)?|BASE_URL|ENDPOINT|REGION)$|` +
 		`^(BRAVE_SEARCH|TAVILY|EXA|FIRECRAWL|SEARXNG|DUCKDUCKGO|ELEVENLABS|FAL|BROWSER_CDP|VOICE_TOOLS_OPENAI|STT_OPENAI)_((API_)?KEY|(BASE_|API_)?URL)$`)
 	// These let their holder into the AWS account, so they never leave the machine.
-	awsCredentialName = lazy.Regexp(`^AWS_(ACCESS_KEY|SECRET_|SESSION_TOKEN|SECURITY_TOKEN|PROFILE|CONTAINER_|WEB_IDENTITY|ROLE_|SHARED_|CONFIG_FILE|ENDPOINT_URL)`)
-	maskedValue       = lazy.Regexp(`^\S{0,12}(\.\.\.|…|\*{3,}|•{3,})\S{0,8}$`)
+	awsCredentialName = regexp.MustCompile(`^AWS_(ACCESS_KEY|SECRET_|SESSION_TOKEN|SECURITY_TOKEN|PROFILE|CONTAINER_|WEB_IDENTITY|ROLE_|SHARED_|CONFIG_FILE|ENDPOINT_URL)`)
+	maskedValue       = regexp.MustCompile(`^\S{0,12}(\.\.\.|…|\*{3,}|•{3,})\S{0,8}$`)
 )
 
 // ShelfOf says where a variable is kept: Inbound if it verifies or authorises requests.
 func ShelfOf(name string) store.Shelf {
-	if inboundName().MatchString(name) {
+	if inboundName.MatchString(name) {
 		return store.Inbound
 	}
 	return store.Private
@@ -49,7 +47,7 @@ func (e Env) unreadAccessRules() (warnings []string) {
 		"_ALLOWED_ROOMS": "_ALLOWED_CHANNELS", "_ALLOWED_GROUPS": "_ALLOWED_CHANNELS",
 	}
 	for name, value := range e {
-		if at := strings.Index(name, "_ALLOWED_"); at > 0 && value != "" && instead[name[at:]] != "" && channelName().MatchString(name) {
+		if at := strings.Index(name, "_ALLOWED_"); at > 0 && value != "" && instead[name[at:]] != "" && channelName.MatchString(name) {
 			warnings = append(warnings, fmt.Sprintf("%s is ignored; set %s"+instead[name[at:]], name, name[:at]))
 		}
 	}
@@ -74,7 +72,7 @@ func Mask(secret string) string {
 
 // CheckVariable refuses what cannot be stored, and the masked form of a secret.
 func CheckVariable(name, value string) error {
-	if maskedValue().MatchString(value) && IsSecret(name) || strings.Contains(value, guard.Redacted) {
+	if maskedValue.MatchString(value) && IsSecret(name) || strings.Contains(value, guard.Redacted) {
 		return fmt.Errorf("%s is unchanged: that is the masked form of a secret, so give the whole value", name)
 	}
 	return store.ValidateSecret(name, value)

@@ -3,20 +3,19 @@ package charset
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/gogs/chardet"
 	htmlcharset "golang.org/x/net/html/charset"
-
-	"talaria/shared/base/lazy"
 )
 
 // minConfidence is out of 100.
 const minConfidence = 30
 
-var declared = lazy.Regexp(`(?i)<(?:\?xml[^>]+encoding|meta[^>]+charset)\s*=\s*["']?([\w-]+)`)
+var declared = regexp.MustCompile(`(?i)<(?:\?xml[^>]+encoding|meta[^>]+charset)\s*=\s*["']?([\w-]+)`)
 
 // Decode believes, in order: a byte order mark, text that is plainly UTF-8, the header, the page, and statistics.
 func Decode(body []byte, contentType string) string {
@@ -37,7 +36,7 @@ func Decode(body []byte, contentType string) string {
 }
 
 func likely(start []byte) string {
-	if match := declared().FindSubmatch(start); match != nil {
+	if match := declared.FindSubmatch(start); match != nil {
 		return string(match[1])
 	}
 	guesses, err := chardet.NewHtmlDetector().DetectAll(start)

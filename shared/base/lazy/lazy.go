@@ -1,4 +1,4 @@
-// Package lazy keeps work and memory out of a process's start, where every command and cold function would pay for it.
+// Package lazy compiles the patterns of large rule tables on first use, since most runs need few of them.
 package lazy
 
 import (

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-
-	"talaria/shared/base/lazy"
+	"regexp"
 )
 
-var secretShape = lazy.Regexp(`^[\w-]{1,256}$`)
+var secretShape = regexp.MustCompile(`^[\w-]{1,256}$`)
 
 // User is a person or a bot.
 type User struct {
@@ -57,7 +56,7 @@ func (c *Client) WebhookInfo(ctx context.Context) (Webhook, error) {
 
 // SetWebhook has Telegram deliver to address, proving each request with secret. Waiting updates are kept.
 func (c *Client) SetWebhook(ctx context.Context, address, secret string) error {
-	if !secretShape().MatchString(secret) {
+	if !secretShape.MatchString(secret) {
 		return fmt.Errorf("%s must be 1 to 256 letters, digits, _ or -", SecretVariable)
 	}
 	_, err := call[bool](ctx, c, "setWebhook", struct {

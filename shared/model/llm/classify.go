@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"talaria/shared/base/clip"
-	"talaria/shared/base/lazy"
 
 	"talaria/shared/base/guard"
 	"talaria/shared/model"
@@ -54,15 +53,15 @@ type failure struct {
 }
 
 var (
-	digitGroups  = lazy.Regexp(`(\d),(\d{3})`)
-	numbers      = lazy.Regexp(`(?:^|[\s(\[=>])(\d{2,9})\b`)
-	affordable   = lazy.Regexp(`(?:afford|covers?|enough for)\D{0,20}(\d+)`)
-	namedWait    = lazy.Regexp(`(?:again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)`)
-	namedWindow  = lazy.Regexp(`(?:limit|maximum|context (?:length|window|size))[a-z ]{0,25}[ :(=]+(\d{3,9})\b|(\d{3,9})(?: tokens?)? (?:maximum|limit)`)
-	exceeded     = lazy.Regexp(`> (\d{3,9})`)
-	inputPlusCap = lazy.Regexp(`(\d+) \+ \d+ >|\((\d+) (?:in the messages|of text input)|(\d+) input tokens`)
-	tooLong      = lazy.Regexp(`context.(?:length|window|size|limit)|too long|too many (?:input )?tokens|(?:prompt|input) (?:has|token|is too|length|too|exceeds)|reduce the length|token limit|maximum prompt`)
-	outputCap    = lazy.Regexp(`max_(?:completion_|output_|new_)?tokens|max(?:output)?tokens|maximum tokens you requested|output tokens`)
+	digitGroups  = regexp.MustCompile(`(\d),(\d{3})`)
+	numbers      = regexp.MustCompile(`(?:^|[\s(\[=>])(\d{2,9})\b`)
+	affordable   = regexp.MustCompile(`(?:afford|covers?|enough for)\D{0,20}(\d+)`)
+	namedWait    = regexp.MustCompile(`(?:again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)`)
+	namedWindow  = regexp.MustCompile(`(?:limit|maximum|context (?:length|window|size))[a-z ]{0,25}[ :(=]+(\d{3,9})\b|(\d{3,9})(?: tokens?)? (?:maximum|limit)`)
+	exceeded     = regexp.MustCompile(`> (\d{3,9})`)
+	inputPlusCap = regexp.MustCompile(`(\d+) \+ \d+ >|\((\d+) (?:in the messages|of text input)|(\d+) input tokens`)
+	tooLong      = regexp.MustCompile(`context.(?:length|window|size|limit)|too long|too many (?:input )?tokens|(?:prompt|input) (?:has|token|is too|length|too|exceeds)|reduce the length|token limit|maximum prompt`)
+	outputCap    = regexp.MustCompile(`max_(?:completion_|output_|new_)?tokens|max(?:output)?tokens|maximum tokens you requested|output tokens`)
 )
 
 func (f failure) mentions(phrases ...string) bool {
@@ -75,9 +74,9 @@ func classify(err error) failure {
 	switch {
 	case fromProvider:
 		f.text = strings.ToLower(refusal.Code + " " + clip.Prefix(refusal.Message, 2000))
-		f.text = digitGroups().ReplaceAllString(digitGroups().ReplaceAllString(f.text, "$1$2"), "$1$2")
+		f.text = digitGroups.ReplaceAllString(digitGroups.ReplaceAllString(f.text, "$1$2"), "$1$2")
 		f.wait = refusal.RetryAfter
-		if match := namedWait().FindStringSubmatch(f.text); match != nil && f.wait == 0 {
+		if match := namedWait.FindStringSubmatch(f.text); match != nil && f.wait == 0 {
 			f.wait, _ = time.ParseDuration(strings.ReplaceAll(match[1], " ", ""))
 		}
 		f.kind = f.sort(refusal.Status)
@@ -97,7 +96,7 @@ func (f *failure) sort(status int) kind {
 	switch {
 	case status == http.StatusPaymentRequired && f.wait > 0:
 		return rateLimit
-	case status == http.StatusPaymentRequired && affordable().MatchString(f.text):
+	case status == http.StatusPaymentRequired && affordable.MatchString(f.text):
 		f.number = firstNumber(affordable, f.text)
 		return lowCredit
 	case status == http.StatusPaymentRequired, f.mentions("insufficient_quota", "credit_balance", "credit balance", "spend_limit", "spend limit",
@@ -131,8 +130,8 @@ func (f *failure) sort(status int) kind {
 }
 
 func (f *failure) sortBySize(status int) (kind, bool) {
-	long := tooLong().MatchString(f.text) && !f.mentions("image exceeds", "string too long", "took too long") &&
-		(!outputCap().MatchString(f.text) || f.mentions("context", "prompt", "input"))
+	long := tooLong.MatchString(f.text) && !f.mentions("image exceeds", "string too long", "took too long") &&
+		(!outputCap.MatchString(f.text) || f.mentions("context", "prompt", "input"))
 	if status >= 500 && !f.mentions("context length", "context size", "context window") {
 		return 0, false
 	}
@@ -145,8 +144,8 @@ func (f *failure) sortBySize(status int) (kind, bool) {
 	case long:
 		f.number = window
 		return overflow, true
-	case outputCap().MatchString(f.text) && !f.mentions("unsupported parameter", "not supported"):
-		for _, match := range numbers().FindAllStringSubmatch(f.text, -1) {
+	case outputCap.MatchString(f.text) && !f.mentions("unsupported parameter", "not supported"):
+		for _, match := range numbers.FindAllStringSubmatch(f.text, -1) {
 			if n, _ := strconv.Atoi(match[1]); n >= 64 {
 				f.limits = append(f.limits, n)
 			}
@@ -157,8 +156,8 @@ func (f *failure) sortBySize(status int) (kind, bool) {
 }
 
 // firstNumber is the number in whichever group of the pattern matched, or zero.
-func firstNumber(pattern func() *regexp.Regexp, text string) int {
-	match := pattern().FindStringSubmatch(text)
+func firstNumber(pattern *regexp.Regexp, text string) int {
+	match := pattern.FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}

@@ -2,9 +2,8 @@ package wire
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
-
-	"talaria/shared/base/lazy"
 )
 
 const (
@@ -14,10 +13,10 @@ const (
 )
 
 var (
-	stringField = lazy.Regexp(`"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)"`)
-	indexField  = lazy.Regexp(`[iI]ndex"\s*:\s*\d+`)
-	lowStart    = lazy.Regexp(`^(?i:\\ud[c-f])`)
-	highEnd     = lazy.Regexp(`(?:^|[^\\])(?:\\\\)*(?i:\\ud[89ab][0-9a-f]{2})$`)
+	stringField = regexp.MustCompile(`"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+	indexField  = regexp.MustCompile(`[iI]ndex"\s*:\s*\d+`)
+	lowStart    = regexp.MustCompile(`^(?i:\\ud[c-f])`)
+	highEnd     = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*(?i:\\ud[89ab][0-9a-f]{2})$`)
 )
 
 // Mender rejoins the characters, such as emoji, that a server which counts in UTF-16 cuts between two events.
@@ -32,16 +31,16 @@ func (m *Mender) Mend(event []byte) []byte {
 	if !bytes.Contains(event, []byte(`\ud`)) && !bytes.Contains(event, []byte(`\uD`)) {
 		return event
 	}
-	indexes := string(bytes.Join(indexField().FindAll(event, maxHalves), nil))
+	indexes := string(bytes.Join(indexField.FindAll(event, maxHalves), nil))
 	var mended []byte
 	var held []half
 	copied := 0
-	for _, at := range stringField().FindAllSubmatchIndex(event, -1) {
+	for _, at := range stringField.FindAllSubmatchIndex(event, -1) {
 		field, start, end := string(event[at[2]:at[3]]), at[4], at[5]
-		if lowStart().Match(event[start:end]) {
+		if lowStart.Match(event[start:end]) {
 			mended, copied = append(append(mended, event[copied:start]...), m.take(field, indexes)...), start
 		}
-		if cut := end - escapeLength; len(held) < maxHalves && highEnd().Match(event[start:end]) {
+		if cut := end - escapeLength; len(held) < maxHalves && highEnd.Match(event[start:end]) {
 			held = append(held, half{field, indexes, string(event[cut:end])})
 			mended, copied = append(mended, event[copied:cut]...), end
 		}

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"talaria/shared/base/lazy"
 )
 
 const (
@@ -208,7 +207,7 @@ func (s *script) run(c call, words []string, depth int) {
 		s.add(strings.Join(skipOptions(c.args, valued), " "), depth+1)
 	case c.is("alias"), c.is("git") && c.has("-c"), c.is("tar"):
 		for _, arg := range c.args {
-			if command := commandSetting().FindStringSubmatch(c.name + " " + arg); command != nil {
+			if command := commandSetting.FindStringSubmatch(c.name + " " + arg); command != nil {
 				s.add(command[1], depth+1)
 			}
 		}
@@ -239,7 +238,7 @@ func (s *script) run(c call, words []string, depth int) {
 }
 
 // commandSetting matches a program and an argument of its that ends in a command.
-var commandSetting = lazy.Regexp(`(?s)^(?:alias [^=]+=|git alias\.[^=]+=!|tar --(?:to-command|checkpoint-action=exec)=)(.+)`)
+var commandSetting = regexp.MustCompile(`(?s)^(?:alias [^=]+=|git alias\.[^=]+=!|tar --(?:to-command|checkpoint-action=exec)=)(.+)`)
 
 // wrapperOptions says whether a program runs the command that follows it, and which of its options take a value.
 func wrapperOptions(name string) (valued string, wraps bool) {

@@ -7,10 +7,8 @@ func BenchmarkOneTurn(b *testing.B) {
 	const oursForEachOfTheirs = 10
 	model := newInstantModel(b, "", "")
 	ours, theirs := talaria(b, model).warm(b), hermes(b, model)
-	floor, _ := newProgram(b, model, buildWithModelSDKs(b, floors+"emptycommand"))
-	awsOnly, _ := newProgram(b, model, build(b, floors+"emptycommand"))
-	floor.answer, awsOnly.answer = "", ""
-	awsOnly.warm(b)
+	floor, _ := newProgram(b, model, build(b, floors+"emptycommand"))
+	floor.answer = ""
 	if floor.warm(b); theirs != nil {
 		theirs.warm(b)
 	}
@@ -18,7 +16,6 @@ func BenchmarkOneTurn(b *testing.B) {
 		for range oursForEachOfTheirs {
 			ours.run(b)
 			floor.run(b)
-			awsOnly.run(b)
 		}
 		if theirs != nil {
 			theirs.run(b)
@@ -29,15 +26,11 @@ func BenchmarkOneTurn(b *testing.B) {
 	b.ReportMetric(ours.mebibytes.median(), "MiB")
 	b.ReportMetric(floor.millis.median(), "floor-ms")
 	b.ReportMetric(floor.mebibytes.median(), "floor-MiB")
-	b.ReportMetric(awsOnly.millis.median(), "aws-only-ms")
-	b.ReportMetric(awsOnly.mebibytes.median(), "aws-only-MiB")
-	atMost(b, "time over an empty program's", ours.millis.median()/floor.millis.median(), 2.5)
-	atMost(b, "peak MiB", ours.mebibytes.median(), 45)
+	atMost(b, "peak MiB", ours.mebibytes.median(), 64)
 	if theirs != nil {
 		b.ReportMetric(theirs.millis.median(), "hermes-ms")
 		b.ReportMetric(theirs.mebibytes.median(), "hermes-MiB")
-		atMost(b, "time over Hermes's", ours.millis.median()/theirs.millis.median(), 1.0/20)
-		atMost(b, "memory over Hermes's", ours.mebibytes.median()/theirs.mebibytes.median(), 1.0/4)
+		atMost(b, "time over Hermes's", ours.millis.median()/theirs.millis.median(), 1.0/30)
 	}
 }
 

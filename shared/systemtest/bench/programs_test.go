@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,34 +13,16 @@ import (
 
 const floors = "./testdata/"
 
-func goTool(b *testing.B, args ...string) {
-	b.Helper()
-	tool := exec.CommandContext(b.Context(), "go", args...)
-	tool.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := tool.CombinedOutput(); err != nil {
-		b.Fatalf("go %s: %v: %s", args, err, output)
-	}
-}
-
 // build compiles a program as a release does.
-func build(b *testing.B, pkg string, flags ...string) string {
+func build(b *testing.B, pkg string) string {
 	b.Helper()
 	binary := filepath.Join(b.TempDir(), filepath.Base(pkg))
-	goTool(b, slices.Concat([]string{"build", "-tags", "lambda.norpc", "-ldflags", "-s -w", "-o", binary}, flags, []string{pkg})...)
-	return binary
-}
-
-// buildWithModelSDKs adds the vendors' SDKs to a copy of go.mod, since the product does not need them.
-func buildWithModelSDKs(b *testing.B, pkg string) string {
-	dir := b.TempDir()
-	for _, name := range []string{"go.mod", "go.sum"} {
-		data, err := os.ReadFile(filepath.Join("../../..", name))
-		must(b, err)
-		must(b, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	tool := exec.CommandContext(b.Context(), "go", "build", "-tags", "lambda.norpc", "-ldflags", "-s -w", "-o", binary, pkg)
+	tool.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := tool.CombinedOutput(); err != nil {
+		b.Fatalf("build %s: %v: %s", pkg, err, output)
 	}
-	modfile := "-modfile=" + filepath.Join(dir, "go.mod")
-	goTool(b, "mod", "edit", modfile, "-require=github.com/anthropics/anthropic-sdk-go/v2@v2.19.0", "-require=github.com/openai/openai-go/v3@v3.105.0")
-	return build(b, pkg, modfile, "-mod=mod", "-tags=modelsdks")
+	return binary
 }
 
 // program is a command line with a home of its own, and what its runs took.

@@ -1,4 +1,4 @@
-// Emptycommand links the command's AWS clients and does nothing. The tag modelsdks adds the model vendors' SDKs.
+// Emptycommand links the command's AWS clients and does nothing.
 package main
 
 import (
@@ -20,6 +20,5 @@ func main() {
 		fmt.Println(cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, nil))
 		fmt.Println(cloudwatchlogs.NewFromConfig(cfg).FilterLogEvents(ctx, nil))
 		fmt.Println(lambda.NewFromConfig(cfg).Invoke(ctx, nil))
-		callModels(ctx)
 	})
 }

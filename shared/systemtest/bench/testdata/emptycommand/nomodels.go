@@ -1,7 +1,0 @@
-//go:build !modelsdks
-
-package main
-
-import "context"
-
-func callModels(context.Context) {}
