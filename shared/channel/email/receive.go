@@ -7,16 +7,16 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/inbucket/html2text"
 	"github.com/jhillyerd/enmime/v2"
 
 	"talaria/shared/base/charset"
+	"talaria/shared/base/htmltext"
 	"talaria/shared/base/isolate"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
@@ -52,7 +52,11 @@ func parse(raw []byte) (letter, error) { return parseWithin(raw, maxNesting) }
 // HTMLTask gives the text of a mail that has only HTML.
 func HTMLTask() isolate.Task {
 	return isolate.Task{Name: "mail", Limit: 10 * time.Second, Do: func(_ context.Context, _ string, html []byte) ([]byte, error) {
-		text, err := html2text.FromString(string(html))
+		root, err := htmltext.Parse(string(html))
+		if err != nil {
+			return nil, err
+		}
+		text, err := htmltext.Markdown(root, &url.URL{})
 		return []byte(text[:min(len(text), maxHTMLBytes)]), err
 	}}
 }
@@ -91,13 +95,8 @@ func parseWithin(raw []byte, depth int) (letter, error) {
 	return l, nil
 }
 
-// repaired guesses the charset of a text that named none.
-func repaired(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	return charset.Decode([]byte(text), "")
-}
+// repaired decodes a text that named no charset.
+func repaired(text string) string { return charset.Decode([]byte(text), "") }
 
 // translate says why, if a mail cannot be taken as its sender's.
 func (a *account) translate(raw []byte, ref string) (in channel.Incoming, err error) {

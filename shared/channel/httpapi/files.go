@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/channel"
 )
 
@@ -38,7 +39,7 @@ func (c *Client) Download(ctx context.Context, r Request, size int64) ([]byte, e
 	r.Method, r.Timeout = http.MethodGet, FileTimeout
 	response, err := c.Do(ctx, r)
 	switch {
-	case errors.Is(err, ErrTooLarge):
+	case errors.Is(err, httpcall.ErrTooLarge):
 		return nil, tooLarge
 	case err != nil:
 		return nil, err

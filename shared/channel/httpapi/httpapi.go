@@ -3,36 +3,29 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"talaria/shared/base/guard"
+	"talaria/shared/base/httpcall"
 	"talaria/shared/channel"
 	"talaria/shared/config"
 )
 
 const (
-	callTimeout    = 20 * time.Second
-	maxAnswerBytes = 4 << 20
+	callTimeout = 20 * time.Second
 	// FileTimeout is for uploads and downloads.
 	FileTimeout = 90 * time.Second
 )
-
-// ErrTooLarge means that an answer is over its request's limit.
-var ErrTooLarge = errors.New("the answer is too large")
 
 // Client calls one platform.
 type Client struct {
@@ -73,70 +66,36 @@ type Request struct {
 }
 
 // Response is an answer of any status.
-type Response struct {
-	Status int
-	Header http.Header
-	Body   []byte
-}
+type Response = httpcall.Response
 
 // Do makes a call. It fails only if no whole answer came.
 func (c *Client) Do(ctx context.Context, r Request) (Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.Timeout, callTimeout))
 	defer cancel()
-	var connected atomic.Bool
-	request, err := c.build(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}), r)
-	if err != nil {
-		return Response{}, c.failure(err, false)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return Response{}, c.failure(err, connected.Load())
-	}
-	defer response.Body.Close()
-	limit := cmp.Or(r.MaxBytes, maxAnswerBytes)
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	if err != nil {
-		return Response{}, c.failure(err, true)
-	}
-	if int64(len(body)) > limit {
-		return Response{}, fmt.Errorf("%s: %w (over %d MB)", c.name, ErrTooLarge, limit>>20)
-	}
-	return Response{response.StatusCode, response.Header, body}, nil
-}
-
-func (c *Client) build(ctx context.Context, r Request) (_ *http.Request, err error) {
-	if r.JSON != nil {
-		if r.Body, err = json.Marshal(r.JSON); err != nil {
-			return nil, err
-		}
-		r.ContentType = "application/json; charset=utf-8"
+	call := httpcall.Request{
+		Method: cmp.Or(r.Method, http.MethodPost), URL: r.Path, Header: http.Header{},
+		JSON: r.JSON, Body: r.Body, ContentType: r.ContentType, MaxBytes: r.MaxBytes,
 	}
 	if strings.HasPrefix(r.Path, "/") {
-		r.Path = c.base + r.Path
+		call.URL = c.base + r.Path
 	}
-	request, err := http.NewRequestWithContext(ctx, cmp.Or(r.Method, http.MethodPost), r.Path, bytes.NewReader(r.Body))
-	if err != nil {
-		return nil, err
+	if r.JSON != nil {
+		call.ContentType = "application/json; charset=utf-8"
 	}
 	if !r.Bare {
-		maps.Copy(request.Header, c.Header)
+		maps.Copy(call.Header, c.Header)
 	}
-	maps.Copy(request.Header, r.Header)
-	if r.ContentType != "" {
-		request.Header.Set("Content-Type", r.ContentType)
+	maps.Copy(call.Header, r.Header)
+	response, err := httpcall.Do(ctx, c.http, call)
+	switch failure, failed := errors.AsType[*httpcall.Failure](err); {
+	case failed && !failure.Connected:
+		return Response{}, fmt.Errorf("%s: %w: %s", c.name, channel.ErrNotSent, c.Redact(err.Error()))
+	case failed:
+		return Response{}, fmt.Errorf("%s: %s", c.name, c.Redact(err.Error()))
+	case err != nil:
+		return Response{}, fmt.Errorf("%s: %w", c.name, err)
 	}
-	return request, nil
-}
-
-// failure keeps only the words of a network error, since the error itself holds the address, which may hold a token.
-func (c *Client) failure(err error, connected bool) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err
-	}
-	if !connected {
-		return fmt.Errorf("%s: %w: %s", c.name, channel.ErrNotSent, c.redactor.Redact(err.Error()))
-	}
-	return fmt.Errorf("%s: %s", c.name, c.redactor.Redact(err.Error()))
+	return response, nil
 }
 
 // Call makes a call, judges it by its status alone, and decodes the answer into result unless that is nil.
@@ -150,7 +109,7 @@ func (c *Client) Call(ctx context.Context, r Request, result any) error {
 
 // Decode is the second half of Call.
 func (c *Client) Decode(response Response, result any) error {
-	if response.Status/100 != 2 {
+	if !response.OK() {
 		return c.Refuse(response, "", string(response.Body))
 	}
 	if result != nil && json.Unmarshal(response.Body, result) != nil {

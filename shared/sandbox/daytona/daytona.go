@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/remote"
 )
@@ -74,28 +75,16 @@ func hasStatus(err error, status int) bool {
 }
 
 func (c client) call(ctx context.Context, method, url, contentType string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+c.Key)
-	if body != nil {
-		request.Header.Set("Content-Type", contentType)
-	}
-	response, err := c.HTTP.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	const limit = 2 * sandbox.MaxFileBytes
-	data, err := io.ReadAll(io.LimitReader(response.Body, limit))
+	response, err := httpcall.Do(ctx, c.HTTP, httpcall.Request{
+		Method: method, URL: url, Header: httpcall.Bearer(c.Key), Body: body, ContentType: contentType, MaxBytes: 2 * sandbox.MaxFileBytes,
+	})
 	switch {
-	case response.StatusCode/100 != 2:
-		return nil, statusError{response.StatusCode, string(data)}
-	case len(data) == limit:
+	case errors.Is(err, httpcall.ErrTooLarge):
 		return nil, sandbox.ErrTooLarge
+	case err == nil && !response.OK():
+		return nil, statusError{response.Status, string(response.Body)}
 	}
-	return data, err
+	return response.Body, err
 }
 
 // started creates or wakes the sandbox, and waits for it.

@@ -1,23 +1,22 @@
 package schedule
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/net/html"
-
-	"talaria/shared/state/conversation"
-
+	"talaria/shared/base/charset"
+	"talaria/shared/base/htmltext"
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
+	"talaria/shared/state/conversation"
 )
 
 const (
@@ -50,12 +49,11 @@ func (r *Runner) observe(ctx context.Context, scene conversation.Scene, w Watch)
 func (r *Runner) fetch(ctx context.Context, w Watch) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.URL, nil)
+	address, err := url.Parse(w.URL)
 	if err != nil {
-		return "", err
+		return "", httpcall.Cause(err)
 	}
-	request.Header.Set("User-Agent", "Talaria")
-	client := *r.HTTP
+	request, client := httpcall.Request{URL: w.URL, Header: http.Header{"User-Agent": {"Talaria"}}, MaxBytes: maxWatchedBytes}, r.HTTP
 	if w.Secret != "" {
 		// A hosted agent's variables may hold a key that its host only lent it.
 		if r.Config.Agent != config.MainAgent && !strings.HasPrefix(w.Secret, "WATCH_") {
@@ -65,56 +63,25 @@ func (r *Runner) fetch(ctx context.Context, w Watch) (string, error) {
 			return "", fmt.Errorf("the secret %s is not set; set it with `talaria config set`", w.Secret)
 		}
 		request.Header.Set("Authorization", "Bearer "+r.Config.Env[w.Secret])
-		client.CheckRedirect = sameOrigin
+		client = httpcall.SameHost(client)
 	}
-	response, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return "", fmt.Errorf("%s: %w", request.URL.Host, failure.Err) // The whole URL may hold a token.
-	}
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxWatchedBytes+1))
+	response, err := httpcall.Do(ctx, client, request)
 	switch {
-	case response.StatusCode/100 != 2:
-		return "", fmt.Errorf("%s answered with status %d; check the URL and its secret", request.URL.Host, response.StatusCode)
-	case len(body) > maxWatchedBytes:
-		return "", fmt.Errorf("%s sent more than %d MB; watch a smaller page", request.URL.Host, maxWatchedBytes>>20)
-	case strings.Contains(response.Header.Get("Content-Type"), "html"):
-		return visibleText(body), err
-	default:
-		return string(body), err
+	case errors.Is(err, httpcall.ErrTooLarge):
+		return "", fmt.Errorf("%s sent more than %d MB; watch a smaller page", address.Host, maxWatchedBytes>>20)
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", address.Host, err)
+	case response.Status/100 == 3 && w.Secret != "":
+		return "", fmt.Errorf("%s: it redirects to where the secret must not follow; watch the new address", address.Host)
+	case !response.OK():
+		return "", fmt.Errorf("%s answered with status %d; check the URL and its secret", address.Host, response.Status)
 	}
-}
-
-func sameOrigin(next *http.Request, via []*http.Request) error {
-	if first := via[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(via) >= 10 {
-		return errors.New("it redirects to where the secret must not follow; watch the new address")
+	kind, stated, _ := mime.ParseMediaType(response.Header.Get("Content-Type")) // With none, it is plain text.
+	text := charset.Decode(response.Body, stated["charset"])
+	if strings.Contains(kind, "html") {
+		return htmltext.Plain(text) // Markup and scripts change on every load of many pages.
 	}
-	return nil
-}
-
-// visibleText leaves out markup and scripts, which change on every load of many pages.
-func visibleText(page []byte) string {
-	var text strings.Builder
-	tokens, hidden := html.NewTokenizer(bytes.NewReader(page)), false
-	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
-		if kind == html.TextToken {
-			if !hidden {
-				text.Write(tokens.Text())
-			}
-			continue
-		}
-		name, _ := tokens.TagName()
-		hidden = kind == html.StartTagToken && slices.Contains([]string{"script", "style", "noscript"}, string(name))
-		if !slices.Contains([]string{"a", "b", "i", "em", "strong", "span", "code", "small", "td"}, string(name)) {
-			text.WriteByte('\n')
-		} else if string(name) == "td" {
-			text.WriteByte(' ')
-		}
-	}
-	return text.String()
+	return text, nil
 }
 
 // facts puts each item of a JSON list, or each field of an object, on a line. Other text stays as it is.

@@ -13,7 +13,7 @@ func TestReadingPagesThroughAnyText(t *testing.T) {
 	w := newWorld(t, agenttest.Setup{})
 	for _, saved := range []string{"é\nb\nc", "\ufeffé\r\nb\r\nc\r\n", "\xff\xfe\xe9\x00\n\x00b\x00\n\x00c\x00", "\xe9\nb\nc\n"} {
 		w.put("f", saved)
-		w.say(`!read_file {"path":"f","limit":"2"}`, `{"content":"1|é\n2|b\n","total_lines":3,"next_offset":3}`)
+		w.say(`!read_file {"path":"f","limit":"2"}`, `{"content":"1|é\n2|b\n","total_lines":3,"next_offset":3`)
 		w.say(`!search_files {"pattern":"^é$"}`, `["f:1:é"]`)
 	}
 	w.put("blob", "\x00\x01")

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"talaria/shared/base/guard"
+	"talaria/shared/base/httpcall"
 	"talaria/shared/tool/service"
 )
 
@@ -36,7 +37,7 @@ func dial(ctx context.Context, options Options) (socket, error) {
 	}
 	conn, _, err := websocket.Dial(ctx, address.String(), &websocket.DialOptions{HTTPClient: options.Client}) //nolint:bodyclose // Dial closes it.
 	if err != nil {
-		return socket{}, fmt.Errorf("the remote browser could not be reached; check BROWSER_CDP_URL: %w", service.Cause(err))
+		return socket{}, fmt.Errorf("the remote browser could not be reached; check BROWSER_CDP_URL: %w", httpcall.Cause(err))
 	}
 	conn.SetReadLimit(maxMessage)
 	return socket{conn}, nil

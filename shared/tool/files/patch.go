@@ -21,6 +21,8 @@ type patchArguments struct {
 	New   *string `json:"new_string,omitempty"`
 	All   bool    `json:"replace_all,omitempty"`
 	Patch string  `json:"patch,omitempty" jsonschema:"instead, a V4A patch of several files"`
+	// Encoding is offered by the error that calls for it.
+	Encoding string `json:"encoding,omitempty" alias:"true"`
 }
 
 // change is what a patch does to one file.
@@ -63,7 +65,7 @@ func (f Files) patch() tool.Tool {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		differences, err := apply(ctx, f.Open(call.Scene), changes)
+		differences, err := apply(ctx, f.Open(call.Scene), changes, in.Encoding)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -75,7 +77,7 @@ func (f Files) patch() tool.Tool {
 }
 
 // apply writes nothing unless every change fits.
-func apply(ctx context.Context, workspace sandbox.Workspace, changes []change) (differences string, err error) {
+func apply(ctx context.Context, workspace sandbox.Workspace, changes []change, encoding string) (differences string, err error) {
 	short := workspace.Traits().Short
 	found, err := workspace.Read(ctx, pathsOf(changes)...)
 	if err != nil {
@@ -100,9 +102,9 @@ func apply(ctx context.Context, workspace sandbox.Workspace, changes []change) (
 			differences += "removed " + c.path + "\n"
 			continue
 		}
-		before, after, data, err := editText(file.Data, c.edit)
+		before, after, data, err := editText(file.Data, encoding, c.edit)
 		if err != nil {
-			return "", fmt.Errorf("%s: %w; nothing was changed", c.path, err)
+			return "", fmt.Errorf("nothing was changed, because of %s: %w", c.path, err)
 		}
 		files[short(target)] = sandbox.File{Path: target, Data: data, Executable: file.Executable}
 		differences += string(diff.Diff(c.path, []byte(before), target, []byte(after)))

@@ -12,6 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 
+	"talaria/shared/base/charset"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/tool"
@@ -123,8 +124,8 @@ func (in searchArguments) searchContents(ctx context.Context, workspace sandbox.
 			result.Note += "The search stopped early; narrow it."
 			break
 		}
-		if text, err := plainText(file.Data); err == nil {
-			result.Matches = append(result.Matches, in.matches(file.Path, text, matcher)...)
+		if form, err := encodingOf(file.Data, ""); err == nil {
+			result.Matches = append(result.Matches, in.matches(file.Path, charset.PlainNewlines(form.Decode(file.Data)), matcher)...)
 		}
 	}
 	return err

@@ -43,11 +43,10 @@ func applyHunks(text string, body []string) (string, error) {
 		lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
 	for at := 0; len(body) > 0; {
-		anchor, anchored := strings.CutPrefix(body[0], "@@")
-		if anchored {
-			body = body[1:]
+		anchor := ""
+		if strings.HasPrefix(body[0], "@@") {
+			anchor, body = strings.Trim(body[0], " @"), body[1:]
 		}
-		anchor = strings.Trim(anchor, " @")
 		if skip := slices.IndexFunc(lines[at:], func(line string) bool { return strings.Contains(line, anchor) }); skip > 0 {
 			at += skip
 		}
@@ -82,7 +81,9 @@ func applyHunk(lines []string, from int, hunk []string, anchored bool) ([]string
 	case len(old) == 0 && anchored:
 		start = min(from+1, start)
 	case len(old) == 0:
-	case len(places) == 0 || len(places) > 1 && !anchored && from == 0:
+	case len(places) == 0:
+		return nil, 0, fmt.Errorf("the hunk at %.80q was not found; copy its lines from the file%s", old[0], nearest(lines, old))
+	case len(places) > 1 && !anchored && from == 0:
 		return nil, 0, fmt.Errorf("the hunk at %.80q fits %d places; read the file, and give more context", old[0], len(places))
 	default:
 		start = from + places[0]
@@ -91,7 +92,7 @@ func applyHunk(lines []string, from int, hunk []string, anchored bool) ([]string
 	at := start
 	for _, line := range hunk {
 		if added, ok := strings.CutPrefix(line, "+"); ok {
-			fresh = append(fresh, added)
+			fresh = append(fresh, retypeset([]string{added}, old, lines[start:])...)
 			continue
 		}
 		if !strings.HasPrefix(line, "-") {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
@@ -74,7 +75,7 @@ func (a Assistant) Tools() []tool.Tool {
 func (a Assistant) api() service.API {
 	return service.API{
 		Name: "Home Assistant", BaseURL: strings.TrimRight(cmp.Or(a.Env["HASS_URL"], "http://homeassistant.local:8123"), "/") + "/api",
-		KeyName: "HASS_TOKEN", Header: service.Bearer(a.Env["HASS_TOKEN"]), Client: a.Client,
+		KeyName: "HASS_TOKEN", Header: httpcall.Bearer(a.Env["HASS_TOKEN"]), Client: a.Client,
 	}
 }
 

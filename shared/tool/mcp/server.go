@@ -21,6 +21,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 	"talaria/shared/tool/service"
 )
@@ -82,7 +83,7 @@ func (s *Server) open(ctx context.Context) ([]member, error) {
 		err = errors.New("it gave no answer in time")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the MCP server %s cannot be used: %w", s.Name, service.Cause(err))
+		return nil, fmt.Errorf("the MCP server %s cannot be used: %w", s.Name, httpcall.Cause(err))
 	}
 	return members, nil
 }
@@ -105,7 +106,7 @@ func (s *Server) connect(ctx context.Context) error {
 	client := sdk.NewClient(&sdk.Implementation{Name: "talaria", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	session, err := client.Connect(lasting, transport, nil)
 	if err != nil {
-		return errors.Join(cmp.Or(ctx.Err(), service.Cause(err)), complaints.err())
+		return errors.Join(cmp.Or(ctx.Err(), httpcall.Cause(err)), complaints.err())
 	}
 	s.session, s.idle = session, time.AfterFunc(idleTimeout, s.Close)
 	return nil
@@ -114,7 +115,7 @@ func (s *Server) connect(ctx context.Context) error {
 func (s *Server) transport(complaints *tail) (sdk.Transport, error) {
 	settings := s.Settings
 	if settings.Command == "" {
-		client := service.SameHost(s.Client)
+		client := httpcall.SameHost(s.Client)
 		client.Transport = withHeaders{cmp.Or(client.Transport, http.DefaultTransport), settings.Headers}
 		if settings.Transport == "sse" {
 			return &sdk.SSEClientTransport{Endpoint: settings.URL, HTTPClient: client, MaxEventSize: service.MaxBytes}, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
@@ -81,7 +82,7 @@ func (s Service) collect(ctx context.Context, painter provider, made drawing) ([
 	}
 	client := s.Web
 	if own, err := service.Address(painter.BaseURL); err == nil && strings.HasPrefix(made.URL, own.Scheme+"://"+own.Host+"/") {
-		client = service.SameHost(s.Services)
+		client = httpcall.SameHost(s.Services)
 	}
 	response, err := service.Fetch(ctx, client, made.URL)
 	return response.Body, err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool/service"
@@ -59,7 +60,7 @@ func (s Service) openAI(own config.Endpoint) provider {
 	}
 	return provider{"openai", base+key != "", service.API{
 		Name: "the OpenAI-compatible service", BaseURL: cmp.Or(base, openAIURL), KeyName: "OPENAI_API_KEY",
-		Header: service.Bearer(key), Client: s.Services,
+		Header: httpcall.Bearer(key), Client: s.Services,
 	}}
 }
 

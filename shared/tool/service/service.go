@@ -1,18 +1,17 @@
-// Package service makes the HTTP requests of tools: bounded, never retried, and with errors that a person can act on.
+// Package service calls the outside services of tools under the spending caps, with errors that a person can act on.
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"talaria/shared/base/httpcall"
 )
 
 // MaxBytes is the size of the largest response, once decompressed.
@@ -28,14 +27,6 @@ type API struct {
 	KeyName string
 	Header  http.Header
 	Client  *http.Client
-}
-
-// Bearer is the header for a key, or none if the service needs no key.
-func Bearer(key string) http.Header {
-	if key == "" {
-		return nil
-	}
-	return http.Header{"Authorization": {"Bearer " + key}}
 }
 
 // Response is a whole, successful response.
@@ -64,69 +55,36 @@ func (a API) Send(ctx context.Context, path, contentType string, body []byte) (R
 	if path != "" {
 		address = strings.TrimRight(address, "/") + path
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return Response{}, fmt.Errorf("the address of %s is not valid: %w", a.Name, Cause(err))
-	}
-	request.Header.Set("User-Agent", userAgent)
-	if contentType != "" {
-		request.Header.Set("Content-Type", contentType)
-	}
-	maps.Copy(request.Header, a.Header)
-	client := a.Client
+	header, client := http.Header{"User-Agent": {userAgent}}, a.Client
 	if len(a.Header) > 0 {
-		client = SameHost(client)
+		maps.Copy(header, a.Header)
+		client = httpcall.SameHost(client)
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return Response{}, fmt.Errorf("%s could not be reached: %w", a.Name, Cause(err))
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, MaxBytes+1))
+	response, err := httpcall.Do(ctx, client, httpcall.Request{Method: method, URL: address, Header: header, Body: body, ContentType: contentType, MaxBytes: MaxBytes})
 	switch {
-	case response.StatusCode >= http.StatusMultipleChoices:
-		return Response{}, a.refusal(response, data)
+	case response.Status == 0:
+		return Response{}, fmt.Errorf("%s could not be reached: %w", a.Name, err)
+	case !response.OK():
+		return Response{}, a.refusal(response.Status, response.Body)
 	case err != nil:
-		return Response{}, fmt.Errorf("the answer of %s broke off: %w", a.Name, err)
-	case len(data) > MaxBytes:
-		return Response{}, fmt.Errorf("the answer of %s is over the limit of %d MB", a.Name, MaxBytes>>20)
+		return Response{}, fmt.Errorf("read from %s: %w", a.Name, err)
 	}
-	return Response{data, response.StatusCode, response.Header.Get("Content-Type"), response.Request.URL}, nil
+	return Response{response.Body, response.Status, response.Header.Get("Content-Type"), response.URL}, nil
 }
 
-func (a API) refusal(response *http.Response, body []byte) error {
-	message := fmt.Sprintf("%s answered %d %s", a.Name, response.StatusCode, http.StatusText(response.StatusCode))
+func (a API) refusal(status int, body []byte) error {
+	message := fmt.Sprintf("%s answered %d %s", a.Name, status, http.StatusText(status))
 	// A stranger's error page is left out, since an error carries no mark of outside content.
 	if a.KeyName == "" {
-		return &StatusError{response.StatusCode, message}
+		return &StatusError{status, message}
 	}
 	if detail := strings.Join(strings.Fields(string(body[:min(len(body), 2000)])), " "); detail != "" && detail[0] != '<' {
 		message += fmt.Sprintf(": %.300s", detail)
 	}
-	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		message += "; check " + a.KeyName
 	}
-	return &StatusError{response.StatusCode, message}
-}
-
-// SameHost copies a client so that it follows no redirect to another host, which would be sent the key too.
-func SameHost(client *http.Client) *http.Client {
-	bound := *client
-	bound.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if len(via) >= 5 || next.URL.Host != via[0].URL.Host || via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}
-	return &bound
-}
-
-// Cause drops the address from a request's error, since it may hold a key.
-func Cause(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
+	return &StatusError{status, message}
 }
 
 // PostJSON sends a value as JSON.

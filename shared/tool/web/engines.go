@@ -9,11 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
 
+	"talaria/shared/base/htmltext"
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 	"talaria/shared/tool/service"
 )
@@ -49,7 +50,7 @@ func (e engine) api(env config.Env, client *http.Client) service.API {
 	case e.keyHeader != "":
 		api.Header = http.Header{e.keyHeader: {env[e.needs]}, "Accept": {"application/json"}}
 	case e.needs != "" && e.needs != e.urlName:
-		api.Header = service.Bearer(env[e.needs])
+		api.Header = httpcall.Bearer(env[e.needs])
 	}
 	return api
 }
@@ -148,9 +149,9 @@ func textAt(node *html.Node, selector string) string {
 }
 
 func withoutTags(fragment string) string {
-	page, err := html.Parse(strings.NewReader(fragment))
+	text, err := htmltext.Plain(fragment)
 	if err != nil {
 		return fragment
 	}
-	return squeeze(dom.TextContent(page))
+	return squeeze(text)
 }

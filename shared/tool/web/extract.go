@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -137,12 +138,12 @@ func convert(ctx context.Context, response service.Response) (page, error) {
 	if text, err := document.Text(ctx, response.Body); !errors.Is(err, document.ErrNotDocument) {
 		return page{Content: text}, err
 	}
-	stated, _, _ := mime.ParseMediaType(response.ContentType)
+	stated, parameters, _ := mime.ParseMediaType(response.ContentType)
 	sniffed := http.DetectContentType(response.Body)
 	if !strings.HasPrefix(sniffed, "text/") && (sniffed != "application/octet-stream" || !strings.HasPrefix(stated, "text/")) {
 		return page{}, fmt.Errorf("this is %s, not text; use vision_analyze for an image, or download it in the terminal", sniffed)
 	}
-	text := charset.Decode(response.Body, response.ContentType)
+	text := charset.Decode(response.Body, cmp.Or(parameters["charset"], declaredCharset(response.Body)))
 	var compact bytes.Buffer
 	if json.Compact(&compact, []byte(text)) == nil {
 		return page{Content: compact.String()}, nil
@@ -157,4 +158,14 @@ func convert(ctx context.Context, response service.Response) (page, error) {
 		return page{}, fmt.Errorf("the page is over the limit of %d MB for HTML", maxMarkup>>20)
 	}
 	return readHTML(text, response.URL)
+}
+
+var declaration = regexp.MustCompile(`(?i)<(?:\?xml[^>]+encoding|meta[^>]+charset)\s*=\s*["']?([\w-]+)`)
+
+// declaredCharset is what a page or a feed says of itself, if anything.
+func declaredCharset(body []byte) string {
+	if match := declaration.FindSubmatch(body[:min(len(body), 64<<10)]); match != nil {
+		return string(match[1])
+	}
+	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"talaria/shared/base/clip"
+	"talaria/shared/base/htmltext"
 )
 
 // feedNode is any element of RSS 2, RSS 1 or Atom.
@@ -17,6 +18,8 @@ type feedNode struct {
 	XMLName  xml.Name
 	Href     string     `xml:"href,attr"`
 	Rel      string     `xml:"rel,attr"`
+	URL      string     `xml:"url,attr"`
+	Type     string     `xml:"type,attr"`
 	Text     string     `xml:",chardata"`
 	Inner    string     `xml:",innerxml"`
 	Children []feedNode `xml:",any"`
@@ -48,10 +51,8 @@ func readFeed(text string, base *url.URL) (page, bool) {
 	var out strings.Builder
 	for _, item := range nodes {
 		if item.XMLName.Local == "item" || item.XMLName.Local == "entry" {
-			lines := []string{
-				item.link(base), item.field("pubDate", "published", "updated", "date"),
-				clip.Runes(item.field("description", "summary", "content", "encoded"), 1000),
-			}
+			lines := slices.Concat([]string{item.link(base), item.field("pubDate", "published", "updated", "date")}, item.enclosures(base))
+			lines = append(slices.Compact(lines), clip.Runes(item.field("description", "summary", "content", "encoded"), 1000))
 			fmt.Fprintf(&out, "## %s\n%s\n\n", item.field("title"), strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n"))
 		}
 	}
@@ -69,7 +70,7 @@ func (n feedNode) field(names ...string) string {
 			if len(child.Children) > 0 {
 				markup = child.Inner
 			}
-			if text := withoutTags(strings.ReplaceAll(markup, "</p>", "</p> ")); text != "" {
+			if text := withoutTags(markup); text != "" {
 				return text
 			}
 		}
@@ -80,8 +81,23 @@ func (n feedNode) field(names ...string) string {
 func (n feedNode) link(base *url.URL) string {
 	for _, child := range n.Children {
 		if link := cmp.Or(child.Href, strings.TrimSpace(child.Text)); child.XMLName.Local == "link" && link != "" && cmp.Or(child.Rel, "alternate") == "alternate" {
-			return absolute(base, link)
+			return htmltext.Absolute(base, link)
 		}
 	}
 	return ""
+}
+
+// enclosures lists an item's files, such as a podcast's audio, as RSS, Atom or Media RSS gives them.
+func (n feedNode) enclosures(base *url.URL) (lines []string) {
+	for _, child := range n.Children {
+		switch name := child.XMLName.Local; {
+		case name == "group":
+			lines = append(lines, child.enclosures(base)...)
+		case name == "enclosure", name == "content", name == "link" && child.Rel == "enclosure":
+			if address := htmltext.Absolute(base, cmp.Or(child.URL, child.Href)); address != "" {
+				lines = append(lines, fmt.Sprintf("Enclosure (%s): %s", cmp.Or(child.Type, "file"), address))
+			}
+		}
+	}
+	return lines
 }

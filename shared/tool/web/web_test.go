@@ -95,6 +95,14 @@ func TestExtractGivesReadableText(t *testing.T) {
 			"Atom", "application/atom+xml", `<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>T</title><link rel="self" href="/s"/><link href="/2"/>` +
 				`<content type="xhtml"><div>Body</div></content></entry></feed>`, "## T\nhttp://news.test/2\nBody", "",
 		},
+		{
+			"a podcast", "application/rss+xml", `<rss><channel><item><title>One</title><enclosure url="/1.mp3?a=1&amp;b=2" type="audio/mpeg"/></item></channel></rss>`,
+			"## One\nEnclosure (audio/mpeg): http://news.test/1.mp3?a=1&b=2", "",
+		},
+		{
+			"a podcast in Atom", "application/atom+xml", `<feed><entry><title>One</title><link rel="enclosure" href="/1.ogg" type="audio/ogg"/></entry></feed>`,
+			"Enclosure (audio/ogg): http://news.test/1.ogg", "",
+		},
 		{"JSON", "application/json", "\uFEFF{ \"n\": 12345678901234567890 }", `{"n":12345678901234567890}`, ""},
 		{"PDF under any type", "application/octet-stream", pdf(), "Quarterly", ""},
 		{"plain text", "text/plain", "a  <b> c", "a  <b> c", ""},

@@ -2,15 +2,14 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 )
 
@@ -60,25 +59,16 @@ type api struct {
 type ignored = json.RawMessage
 
 func post[Out, In any](ctx context.Context, to api, path string, in In) (out Out, err error) {
-	body, err := json.Marshal(in)
-	if err != nil {
-		return out, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.base+path, bytes.NewReader(body))
-	if err != nil {
-		return out, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", to.authorization)
-	response, err := to.client.Do(request)
+	response, err := httpcall.Do(ctx, to.client, httpcall.Request{
+		Method: http.MethodPost, URL: to.base + path, Header: http.Header{"Authorization": {to.authorization}}, JSON: in, MaxBytes: maxResponseBytes,
+	})
 	if err != nil {
 		return out, fmt.Errorf("%s: %w", to.name, err)
 	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return out, fmt.Errorf("%s answered %s; check %s_API_KEY", to.name, response.Status, strings.ToUpper(to.name))
+	if !response.OK() {
+		return out, fmt.Errorf("%s answered %d %s; check %s_API_KEY", to.name, response.Status, http.StatusText(response.Status), strings.ToUpper(to.name))
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)).Decode(&out); err != nil {
+	if err := json.Unmarshal(response.Body, &out); err != nil {
 		return out, fmt.Errorf("read the answer of %s: %w", to.name, err)
 	}
 	return out, nil

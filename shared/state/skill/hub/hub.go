@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/state/skill"
 )
 
@@ -147,24 +147,15 @@ func (h Hub) openRepository(ctx context.Context, name, owner, repo, ref, dir str
 }
 
 func (h Hub) get(ctx context.Context, address, token string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
+	response, err := httpcall.Do(ctx, h.HTTP, httpcall.Request{URL: address, Header: httpcall.Bearer(token), MaxBytes: maxDownloadBytes})
+	if parsed, wrong := url.Parse(address); wrong == nil {
+		address = parsed.Redacted()
 	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", address, err)
+	case response.Status != http.StatusOK:
+		return nil, fmt.Errorf("%s answered %d %s", address, response.Status, http.StatusText(response.Status))
 	}
-	response, err := h.HTTP.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", request.URL.Redacted(), response.Status)
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxDownloadBytes+1))
-	if err == nil && len(data) > maxDownloadBytes {
-		err = fmt.Errorf("%s is over %d MB", request.URL.Redacted(), maxDownloadBytes>>20)
-	}
-	return data, err
+	return response.Body, nil
 }
