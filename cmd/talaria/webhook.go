@@ -51,7 +51,7 @@ func webhookAdd(env *environment) *cobra.Command {
 			return err
 		}
 		env.warnOf(route)
-		path := trigger.Path(jobs.Agent, route.Name)
+		path := trigger.Path(jobs.Conversations.Agent, route.Name)
 		return env.show(shownRoute{route, path, secret}, fmt.Sprintf(
 			"Route:  POST %s, on the address of `talaria serve` or the deployment\nSecret: %s\nIt takes GitHub and Standard Webhooks signatures. Results go to %s.",
 			path, secret, route.Destination()))
@@ -76,7 +76,7 @@ func webhookList(env *environment) *cobra.Command {
 			}
 			var rows []shownRoute
 			for _, route := range routes {
-				rows = append(rows, shownRoute{Job: route, Path: trigger.Path(jobs.Agent, route.Name)})
+				rows = append(rows, shownRoute{Job: route, Path: trigger.Path(jobs.Conversations.Agent, route.Name)})
 			}
 			return printList(env, rows, []string{"NAME", "PATH", "EVENTS", "TOOLSETS", "DELIVER"}, func(row shownRoute) []string {
 				return []string{row.Name, row.Path, cmp.Or(strings.Join(row.Filter.Events, ","), "all"), strings.Join(row.Toolsets, ","), row.Destination()}

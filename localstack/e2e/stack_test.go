@@ -65,13 +65,13 @@ func TestAWorkerMayRingForItselfTwentyTimes(t *testing.T) {
 				if hops.Add(1) > 20 {
 					return nil
 				}
-				return (*queue.Load()).Ring(ctx, bell.Agent, bell.Conversation)
+				return (*queue.Load()).Ring(ctx, bell)
 			}),
 		}})
 		worker, err := w.StoreOf("worker")
 		must(t, err)
 		queue.Store(&worker.Queue)
-		must(t, w.store.Queue.Ring(t.Context(), "main", "chain"))
+		must(t, w.store.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "chain"}))
 		return w, hops
 	}
 	t.Run("as deployed", func(t *testing.T) {

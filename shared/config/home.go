@@ -160,6 +160,7 @@ func (h *Home) build(agent string, texts homeTexts) (*Config, error) {
 	}
 	config.Trusted = true
 	config.Warnings = append(config.Warnings, warnings...)
+	config.Folders = Folders{Home: h.Dir, Workspace: h.Workspace(agent), Cache: filepath.Join(h.Dir, "cache")}
 	return config, nil
 }
 

@@ -15,9 +15,17 @@ type Config struct {
 	Soul string
 	// Trusted means that the host wrote these settings, so their addresses may be private.
 	Trusted bool
+	// Folders are empty in a deployment, which has no disk of its own.
+	Folders Folders
 	// Warnings name what was ignored in the files.
 	Warnings []string
 }
+
+// Folders are where a home keeps an agent's files.
+type Folders struct{ Home, Workspace, Cache string }
+
+// AtHome reports whether the agent runs on a home, and not in a deployment.
+func (c *Config) AtHome() bool { return c.Folders.Home != "" }
 
 // Env holds variables: the process's own over those of .env.
 type Env map[string]string

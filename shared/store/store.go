@@ -75,19 +75,6 @@ type BlobCondition struct {
 	Tag    string
 }
 
-// Doorbell tells a worker to look at a conversation.
-type Doorbell struct {
-	Format       int    `json:"format"`
-	Agent        string `json:"agent"`
-	Conversation string `json:"conversation"`
-}
-
-// Queue carries doorbells, and hands out those of one conversation one at a time.
-type Queue interface {
-	// Ring is never deduplicated: each call leads to a delivery.
-	Ring(ctx context.Context, agent, conversation string) error
-}
-
 // Alarm is what a timer delivers: the item that has fallen due.
 type Alarm struct {
 	Format int `json:"format"`

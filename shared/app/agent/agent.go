@@ -117,7 +117,7 @@ func newBuilder(cfg *config.Config, options Options) *builder {
 				return own, nil
 			}
 			if platform == client.Platform {
-				return client.Feed{Store: a.Conversations}, nil
+				return client.Feed{Conversations: a.Conversations}, nil
 			}
 			return platforms(platform)
 		},

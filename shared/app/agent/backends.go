@@ -26,7 +26,6 @@ func (b *builder) backend() sandbox.Backend {
 		settings = config.Defaults().Terminal
 	}
 	name, disk := settings.Backend, int64(settings.DiskMB)<<20
-	home, atHome := b.options.Configs.(*config.Home)
 	unavailable := func(reason string) sandbox.Backend { return sandbox.Unavailable(name, errors.New(reason)) }
 	switch {
 	case b.options.Sandbox != nil && (name == "auto" || name == "lambda"):
@@ -39,10 +38,10 @@ func (b *builder) backend() sandbox.Backend {
 		return daytona.New(daytona.Options{
 			URL: env["DAYTONA_API_URL"], Key: env["DAYTONA_API_KEY"], Snapshot: settings.DaytonaSnapshot, HTTP: b.Config.ServiceClient(), DiskBytes: disk,
 		})
-	case name == "lambda" || b.options.Lambda || !atHome:
+	case name == "lambda" || b.options.Lambda || !b.Config.AtHome():
 		return unavailable(fmt.Sprintf("the %s sandbox cannot be used here; set terminal.backend to auto, ssh or daytona", name))
 	}
-	folders := local.Options{Workspaces: home.Workspace(b.Config.Agent), Hidden: home.Dir, DiskBytes: disk}
+	folders := local.Options{Workspaces: b.Config.Folders.Workspace, Hidden: b.Config.Folders.Home, DiskBytes: disk}
 	switch name {
 	case "docker":
 		return container.Docker(settings.DockerImage, folders)

@@ -12,7 +12,7 @@ import (
 
 // clients serves those who fetch their replies: the API, the dashboard, editors and batches.
 func (b *builder) clients() {
-	feed := client.Feed{Store: b.Conversations}
+	feed := client.Feed{Conversations: b.Conversations}
 	b.commands = append(b.commands, command.Clients(token.Store{Table: b.Store.Table}, b.Config.Agent)...)
 	b.Engine.Prefaces = append(b.Engine.Prefaces, func(ctx context.Context, scene conversation.Scene) (turn.Addition, error) {
 		if !fromClient(scene.Input) {

@@ -7,14 +7,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 
 	"talaria/shared/app/channels"
 	"talaria/shared/channel"
-	"talaria/shared/channel/platform"
 	"talaria/shared/config"
 	"talaria/shared/hook"
 	"talaria/shared/sandbox"
@@ -86,18 +85,23 @@ func (h *Host) Agent(ctx context.Context, name string) (*Agent, error) {
 	return h.agents[name], nil
 }
 
-// Work runs one slice of the conversation that a doorbell names.
+// Work answers a doorbell: most often with one slice of a conversation.
 func (h *Host) Work(ctx context.Context, bell store.Doorbell) error {
 	if bell.Format > store.Format {
 		return store.ErrNewerFormat
 	}
-	if name, ok := strings.CutPrefix(bell.Conversation, platform.PollBell); ok {
-		return h.with(ctx, bell.Agent, func(a *Agent) error { return channels.Poll(ctx, a.Store, h.options.Configs, bell.Agent, name, a.Log) })
-	}
-	if scope, ok := strings.CutPrefix(bell.Conversation, conversation.ExpiryBell); ok {
-		return h.with(ctx, bell.Agent, func(a *Agent) error { return a.Conversations.DeleteExpired(ctx, scope, a.Recall.Remove) })
-	}
-	return h.with(ctx, bell.Agent, func(a *Agent) error { return a.Engine.Work(ctx, bell.Conversation) })
+	return h.with(ctx, bell.Agent, func(a *Agent) error {
+		switch bell.Kind {
+		case store.ConversationBell:
+			return a.Engine.Work(ctx, bell.Conversation)
+		case store.PollBell:
+			return channels.Poll(ctx, a.Store, h.options.Configs, bell.Agent, bell.Subject, a.Log)
+		case store.ExpiryBell:
+			return a.Conversations.DeleteExpired(ctx, bell.Subject, a.Recall.Remove)
+		default:
+			return fmt.Errorf("a doorbell of the kind %.40q was %w", bell.Kind, store.ErrNewerFormat)
+		}
+	})
 }
 
 // Event hands a bus event to its agent's background work.

@@ -18,7 +18,7 @@ import (
 )
 
 func (b *builder) jobs() {
-	b.Jobs = &schedule.Store{Store: b.Conversations, Config: b.Config, Platforms: channels.Names()}
+	b.Jobs = &schedule.Store{Conversations: b.Conversations, Config: b.Config, Platforms: channels.Names()}
 	runner := &schedule.Runner{Store: b.Jobs, HTTP: b.Config.Dialer().Client(), Skill: b.Library.Use, Script: b.jobScript, Redact: b.Redact}
 	b.tools = append(b.tools, cronjob.Tool(b.Jobs, b.Approvals))
 	b.commands = append(b.commands, command.Jobs{Store: b.Jobs}.Commands()...)

@@ -6,6 +6,7 @@ import (
 	"talaria/shared/engine/attachment"
 	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
+	"talaria/shared/store"
 	"talaria/shared/tool/message"
 )
 
@@ -23,7 +24,7 @@ func (b *builder) postMessage(ctx context.Context, scene conversation.Scene, let
 	}
 	// Ringing comes last, or a server that is running would race for the same message.
 	quiet := &conversation.Store{Agent: b.Config.Agent, Store: b.Store}
-	quiet.Queue = silentQueue{}
+	quiet.Store.Queue = silentQueue{}
 	if err := quiet.Accept(ctx, letter.Conversation, letter.Input); err != nil {
 		return err
 	}
@@ -39,12 +40,12 @@ func (b *builder) postMessage(ctx context.Context, scene conversation.Scene, let
 
 type silentQueue struct{}
 
-func (silentQueue) Ring(context.Context, string, string) error { return nil }
+func (silentQueue) Ring(context.Context, store.Doorbell) error { return nil }
 
 // attach treats a text as it would a turn's reply.
 func (a *Agent) attach(ctx context.Context, scene conversation.Scene, text string) (string, []conversation.File, error) {
 	ending := turn.Ending{Scene: scene, Status: turn.Answered, Reply: conversation.Reply{Text: text}}
-	err := attachment.Dispatcher{Store: a.Conversations, Open: a.Workspace}.Finish(ctx, &ending)
+	err := attachment.Dispatcher{Conversations: a.Conversations, Open: a.Workspace}.Finish(ctx, &ending)
 	if err == nil && len(ending.Writes) > 0 {
 		err = a.Store.Table.Commit(ctx, ending.Writes...)
 	}

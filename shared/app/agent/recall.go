@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/config"
 	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory/provider"
@@ -58,10 +57,7 @@ func (c indexedCommands) Lookup(name string) turn.Command {
 }
 
 func (b *builder) cacheDir() string {
-	if home, ok := b.options.Configs.(*config.Home); ok {
-		return filepath.Join(home.Dir, "cache")
-	}
-	return cmp.Or(b.options.Cache, filepath.Join(os.TempDir(), "talaria-cache"))
+	return cmp.Or(b.Config.Folders.Cache, b.options.Cache, filepath.Join(os.TempDir(), "talaria-cache"))
 }
 
 func (b *builder) afterTurn(listen func(context.Context, store.Event) error) {

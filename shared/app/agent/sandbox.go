@@ -37,7 +37,7 @@ func (b *builder) sandbox() {
 	b.Attachments = &attachment.Receiver{Senders: b.Outbox.Senders, Open: b.Workspace}
 	b.Engine.Prefaces = append(b.Engine.Prefaces, b.Attachments.Preface)
 	// It comes first, because others pass the reply on, files and all.
-	dispatcher := attachment.Dispatcher{Store: b.Conversations, Open: b.Workspace}
+	dispatcher := attachment.Dispatcher{Conversations: b.Conversations, Open: b.Workspace}
 	b.Engine.Finishers = append([]turn.Finisher{dispatcher.Finish}, b.Engine.Finishers...)
 }
 

@@ -41,7 +41,7 @@ func Listen(ctx context.Context, st store.Store, configs config.Source, agent st
 	for {
 		if cfg, err := configs.Load(ctx, agent); err == nil && (running == nil || !maps.Equal(cfg.Env, running.Env)) {
 			stop()
-			running, stop = cfg, start(ctx, cfg, l, func(name string) bool { return !relay.Serves(cfg, st, name) })
+			running, stop = cfg, start(ctx, cfg, l, func(name string) bool { return !relay.Serves(cfg, name) })
 			l.TakeOver = false
 		}
 		select {

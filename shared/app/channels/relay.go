@@ -17,7 +17,7 @@ import (
 // senderOf builds a platform's sender, which queues its messages if they leave from a relay.
 func senderOf(p platform.Description, cfg *config.Config, st store.Store) (channel.Sender, error) {
 	sender, err := p.Sender(cfg, st)
-	if err == nil && relay.Serves(cfg, st, p.Name) {
+	if err == nil && relay.Serves(cfg, p.Name) {
 		sender = relay.Queued(cfg.Agent, st.Table, sender)
 	}
 	return sender, err

@@ -16,6 +16,7 @@ import (
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
+	"talaria/shared/store"
 	"talaria/shared/systemtest/agenttest"
 )
 
@@ -49,7 +50,7 @@ func TestALongTurnSendsOneMailAndPollingGoesOn(t *testing.T) {
 		return modeltest.Reply{Text: "Done"}
 	}})
 	mail.Put(t, emailtest.Mail("ada@example.com", emailtest.Address, "1", "Subject: Invoice\n\nWork hard"))
-	if err := w.Store.Queue.Ring(t.Context(), "main", platform.PollBell+"email"); err != nil {
+	if err := w.Store.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Kind: store.PollBell, Subject: "email"}); err != nil {
 		t.Fatal(err)
 	}
 	w.Settle()
@@ -88,7 +89,7 @@ func TestOnlyAMembersMailReachesAGroup(t *testing.T) {
 	inGroup("/group name family")
 	mail.Put(t, emailtest.Mail("ada@example.com", "agent+family@bots.example", "1", "\nlimes"))
 	mail.Put(t, emailtest.Mail("bo@example.com", "agent+family@bots.example", "2", "\nsoap"))
-	if err := w.Store.Queue.Ring(t.Context(), "main", platform.PollBell+"email"); err != nil {
+	if err := w.Store.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Kind: store.PollBell, Subject: "email"}); err != nil {
 		t.Fatal(err)
 	}
 	w.Settle()

@@ -30,8 +30,9 @@ func (c *Chat) runJobs(ctx context.Context) error {
 	return c.Database.Serve(ctx, embedded.Handlers{
 		Log: c.Log, Doorbell: host.Work, Alarm: scheduler.New(c.Database.Store, c.Log).Alarm,
 		Takes: func(bell store.Doorbell) bool {
-			prefixes := []string{string(conversation.Job) + ":", conversation.PersonScope(""), conversation.GroupScope(""), conversation.ExpiryBell}
-			return bell.Agent == c.Agent && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(bell.Conversation, p) }) && c.alone()
+			prefixes := []string{string(conversation.Job) + ":", conversation.PersonScope(""), conversation.GroupScope("")}
+			wanted := bell.Kind == store.ExpiryBell || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(bell.Conversation, p) })
+			return bell.Agent == c.Agent && wanted && c.alone()
 		},
 	})
 }

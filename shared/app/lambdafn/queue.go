@@ -83,7 +83,7 @@ func readDoorbell(body string) (bell store.Doorbell, _ error) {
 	if bell.Format > store.Format {
 		return bell, fmt.Errorf("the doorbell was %w", store.ErrNewerFormat)
 	}
-	if err != nil || bell.Agent == "" || bell.Conversation == "" {
+	if err != nil || bell.Agent == "" || bell.Topic() == "" {
 		return bell, fmt.Errorf("the message %.200q is not a doorbell", body)
 	}
 	return bell, nil

@@ -30,11 +30,11 @@ func (s *Scheduler) Alarm(ctx context.Context, alarm store.Alarm) error {
 	agent, kind, id := alarm.Key.Split()
 	switch kind {
 	case conversation.RecordKind:
-		return s.store.Queue.Ring(ctx, agent, id)
+		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Conversation: id})
 	case conversation.ExpiryKind:
-		return s.store.Queue.Ring(ctx, agent, conversation.ExpiryBell+id)
+		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.ExpiryBell, Subject: id})
 	case platform.PollKind:
-		return s.store.Queue.Ring(ctx, agent, platform.PollBell+id)
+		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.PollBell, Subject: id})
 	case schedule.RecordKind:
 		return schedule.Starter(agent, s.store).Fire(ctx, alarm.Key.Sort)
 	case store.LearningKind:

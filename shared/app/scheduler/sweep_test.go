@@ -21,11 +21,11 @@ type slowQueue struct {
 	rung map[string]bool
 }
 
-func (q *slowQueue) Ring(_ context.Context, agent, conversation string) error {
+func (q *slowQueue) Ring(_ context.Context, bell store.Doorbell) error {
 	time.Sleep(time.Second)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.rung[agent+"/"+conversation] = true
+	q.rung[bell.Agent+"/"+bell.Conversation] = true
 	return nil
 }
 

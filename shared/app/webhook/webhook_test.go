@@ -60,11 +60,11 @@ func (f *fixture) Commit(ctx context.Context, writes ...store.Write) error {
 	return f.Table.Commit(ctx, writes...)
 }
 
-func (f *fixture) Ring(ctx context.Context, agent, id string) error {
+func (f *fixture) Ring(ctx context.Context, bell store.Doorbell) error {
 	if err := f.call(); err != nil {
 		return err
 	}
-	return f.memory.Queue.Ring(ctx, agent, id)
+	return f.memory.Queue.Ring(ctx, bell)
 }
 
 func newFixture(t *testing.T, more string) *fixture {

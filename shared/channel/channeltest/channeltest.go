@@ -253,9 +253,9 @@ type flakyQueue struct {
 	down bool
 }
 
-func (q *flakyQueue) Ring(ctx context.Context, agent, id string) error {
+func (q *flakyQueue) Ring(ctx context.Context, bell store.Doorbell) error {
 	if q.down {
 		return io.ErrClosedPipe
 	}
-	return q.Queue.Ring(ctx, agent, id)
+	return q.Queue.Ring(ctx, bell)
 }

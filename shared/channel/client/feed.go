@@ -61,7 +61,7 @@ type Outcome struct {
 }
 
 // Feed is the channel.Sender of one agent's clients.
-type Feed struct{ *conversation.Store }
+type Feed struct{ Conversations *conversation.Store }
 
 // Traits implements channel.Sender.
 func (Feed) Traits() channel.Traits {
@@ -87,22 +87,24 @@ func (f Feed) Send(ctx context.Context, out channel.Outgoing) (string, error) {
 		message.Text, message.Overflow = "", blob
 	}
 	// With no id, the outbox stores nothing about a preview.
-	return "", f.Table.Commit(ctx, f.write(out.To.Chat, name, message))
+	return "", f.Conversations.Store.Table.Commit(ctx, f.write(out.To.Chat, name, message))
 }
 
 // Fetch implements channel.Fetcher.
 func (f Feed) Fetch(ctx context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
-	blob, err := f.Blobs.Get(ctx, attachment.Ref)
+	blob, err := f.Conversations.Store.Blobs.Get(ctx, attachment.Ref)
 	return blob.Data, err
 }
 
 func (f Feed) keep(ctx context.Context, chat string, data []byte) (string, error) {
-	name := f.Agent + "/conversations/" + chat + "/" + conversation.Digest(string(data))
-	_, err := f.Blobs.Put(ctx, name, data, store.BlobCondition{})
+	name := f.Conversations.Agent + "/conversations/" + chat + "/" + conversation.Digest(string(data))
+	_, err := f.Conversations.Store.Blobs.Put(ctx, name, data, store.BlobCondition{})
 	return name, err
 }
 
-func (f Feed) partition(chat string) string { return store.Partition(f.Agent, "feed", chat) }
+func (f Feed) partition(chat string) string {
+	return store.Partition(f.Conversations.Agent, "feed", chat)
+}
 
 func inputPrefix(input string) string { return conversation.Digest(input) + "/" }
 
@@ -126,7 +128,7 @@ func (f Feed) End(input conversation.Input, outcome Outcome) store.Write {
 // Stopping reports whether a client has asked that an input's turn be stopped.
 func (f Feed) Stopping(ctx context.Context, input conversation.Input) (bool, error) {
 	key := store.Key{Partition: f.partition(input.From.Chat), Sort: inputPrefix(input.ID) + string(stopping)}
-	message, _, err := store.Load[Message](ctx, f.Table, key)
+	message, _, err := store.Load[Message](ctx, f.Conversations.Store.Table, key)
 	return message.Kind == stopping, err
 }
 
@@ -136,13 +138,13 @@ func (f Feed) Messages(ctx context.Context, chat, input string) ([]Message, erro
 	if input != "" {
 		query.Prefix = inputPrefix(input)
 	}
-	messages, err := store.List[Message](ctx, f.Table, query)
+	messages, err := store.List[Message](ctx, f.Conversations.Store.Table, query)
 	if err != nil {
 		return nil, fmt.Errorf("read the replies: %w", err)
 	}
 	for i, message := range messages {
 		if message.Overflow != "" {
-			blob, err := f.Blobs.Get(ctx, message.Overflow)
+			blob, err := f.Conversations.Store.Blobs.Get(ctx, message.Overflow)
 			if err != nil {
 				return nil, fmt.Errorf("read a long reply: %w", err)
 			}

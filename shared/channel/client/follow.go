@@ -79,7 +79,7 @@ func (f *follower) report(ctx context.Context, state State, tell func(Event) err
 	if state.Session.ID != f.session {
 		f.session, f.next = state.Session.ID, 0
 	}
-	entries, err := f.Entries(ctx, state.Session, f.next)
+	entries, err := f.Conversations.Entries(ctx, state.Session, f.next)
 	if err != nil {
 		return err
 	}

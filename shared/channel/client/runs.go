@@ -78,7 +78,7 @@ func (c Client) Named(name string) string {
 }
 
 func (c Client) runKey(id string) store.Key {
-	return store.Key{Partition: store.Partition(c.Agent, "client-run", c.Sender.Person), Sort: id}
+	return store.Key{Partition: store.Partition(c.Conversations.Agent, "client-run", c.Sender.Person), Sort: id}
 }
 
 // Start accepts a request. After a nil error it will be answered.
@@ -93,7 +93,7 @@ func (c Client) Start(ctx context.Context, request Request) (Run, error) {
 	run.Label = cmp.Or(request.Label, run.ID)
 	run.Conversation = cmp.Or(request.Conversation, c.Named(run.Label))
 	request.Profile.Scope = cmp.Or(request.Profile.Scope, conversation.PersonScope(c.Sender.Person))
-	current, err := c.Load(ctx, run.Conversation)
+	current, err := c.Conversations.Load(ctx, run.Conversation)
 	if err != nil {
 		return Run{}, err
 	}
@@ -116,19 +116,19 @@ func (c Client) Start(ctx context.Context, request Request) (Run, error) {
 		}
 		input.Attachments = append(input.Attachments, messaging.Attachment{Ref: blob, Name: file.Name, MediaType: file.MediaType, Size: int64(len(file.Data))})
 	}
-	return run, c.Accept(ctx, run.Conversation, input)
+	return run, c.Conversations.Accept(ctx, run.Conversation, input)
 }
 
 // record stores a run, or returns the one that its key has led to already.
 func (c Client) record(ctx context.Context, run Run) (Run, error) {
 	write := store.Put(store.Item{Key: c.runKey(run.ID), Data: store.Encode(run), Expires: run.Created.Add(Lifetime)})
-	if err := c.Table.Commit(ctx, write.IfAbsent()); !errors.Is(err, store.ErrConflict) {
+	if err := c.Conversations.Store.Table.Commit(ctx, write.IfAbsent()); !errors.Is(err, store.ErrConflict) {
 		return run, err
 	}
 	first, err := c.Find(ctx, run.ID)
 	switch {
 	case errors.Is(err, ErrNoRun): // It has expired, and is yet to be cleared away.
-		return run, c.Table.Commit(ctx, write)
+		return run, c.Conversations.Store.Table.Commit(ctx, write)
 	case err == nil && first.Fingerprint != run.Fingerprint:
 		return Run{}, ErrKeyReused
 	}
@@ -181,7 +181,7 @@ func (c Client) Find(ctx context.Context, id string) (Run, error) {
 	if len(id) != len(conversation.Digest("")) || strings.Trim(id, "0123456789abcdef") != "" {
 		return Run{}, ErrNoRun
 	}
-	run, _, err := store.Load[Run](ctx, c.Table, c.runKey(id))
+	run, _, err := store.Load[Run](ctx, c.Conversations.Store.Table, c.runKey(id))
 	if err == nil && run.ID == "" {
 		err = ErrNoRun
 	}
@@ -190,21 +190,21 @@ func (c Client) Find(ctx context.Context, id string) (Run, error) {
 
 // Forget makes a run unknown. Its session stays.
 func (c Client) Forget(ctx context.Context, run Run) error {
-	return c.Table.Commit(ctx, store.Delete(c.runKey(run.ID)))
+	return c.Conversations.Store.Table.Commit(ctx, store.Delete(c.runKey(run.ID)))
 }
 
 // Stop ends a run: by the command if it is under way, and by the mark if it has yet to start.
 func (c Client) Stop(ctx context.Context, run Run) error {
-	if err := c.Table.Commit(ctx, c.write(run.Conversation, string(stopping), Message{Kind: stopping, Input: run.Input})); err != nil {
+	if err := c.Conversations.Store.Table.Commit(ctx, c.write(run.Conversation, string(stopping), Message{Kind: stopping, Input: run.Input})); err != nil {
 		return err
 	}
-	return c.Accept(ctx, run.Conversation, c.input(run, "/"+StopCommand+" "+run.Input))
+	return c.Conversations.Accept(ctx, run.Conversation, c.input(run, "/"+StopCommand+" "+run.Input))
 }
 
 // Answer answers a run's question, in any form that a message in chat could.
 func (c Client) Answer(ctx context.Context, run Run, question Question, answer string) error {
 	if _, ok := question.Match(answer); ok {
-		return c.Accept(ctx, run.Conversation, c.input(run, "/answer "+question.ID+" "+answer))
+		return c.Conversations.Accept(ctx, run.Conversation, c.input(run, "/answer "+question.ID+" "+answer))
 	}
 	var ids []string
 	for _, choice := range question.Choices {

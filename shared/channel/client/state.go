@@ -55,7 +55,7 @@ func (c Client) State(ctx context.Context, run Run) (State, error) {
 	if state.Status.Final() {
 		return state, nil
 	}
-	now, err := c.Load(ctx, run.Conversation)
+	now, err := c.Conversations.Load(ctx, run.Conversation)
 	if err != nil || ended {
 		return state, err
 	}
@@ -107,7 +107,7 @@ func (f Feed) asking(ctx context.Context, now *conversation.Conversation, chat s
 	}
 	wait := now.Turn.Wait
 	for _, id := range wait.Children {
-		child, err := f.Load(ctx, id)
+		child, err := f.Conversations.Load(ctx, id)
 		if err != nil {
 			return nil, err
 		}

@@ -8,12 +8,8 @@ import (
 	"talaria/shared/store"
 )
 
-const (
-	// PollKind is the kind of the record that says when a deployment next polls a platform.
-	PollKind = "poll"
-	// PollBell and a platform's name stand for a conversation in the doorbell that asks for a poll.
-	PollBell = "poll:"
-)
+// PollKind is the kind of the record that says when a deployment next polls a platform.
+const PollKind = "poll"
 
 // PollKey names that record.
 func PollKey(agent, name string) store.Key {

@@ -35,8 +35,8 @@ var marker = regexp.MustCompile("(?m)(?s:```.*?```)|" +
 
 // Dispatcher sends the files that a reply names.
 type Dispatcher struct {
-	*conversation.Store
-	Open func(conversation.Scene) sandbox.Workspace
+	Conversations *conversation.Store
+	Open          func(conversation.Scene) sandbox.Workspace
 }
 
 // Finish is a turn.Finisher. It stores each file as it is now, so that a late delivery sends the same.
@@ -58,14 +58,14 @@ func (d Dispatcher) Finish(ctx context.Context, ending *turn.Ending) error {
 		}
 		file := conversation.File{Name: path.Base(name), MediaType: mediaType(name, data)}
 		file.Voice = voice && strings.HasPrefix(file.MediaType, "audio/")
-		file.Blob = path.Join(d.Agent, folder, conversation.Digest(string(data)))
-		if _, err := d.Blobs.Put(ctx, file.Blob, data, store.BlobCondition{}); err != nil {
+		file.Blob = path.Join(d.Conversations.Agent, folder, conversation.Digest(string(data)))
+		if _, err := d.Conversations.Store.Blobs.Put(ctx, file.Blob, data, store.BlobCondition{}); err != nil {
 			return fmt.Errorf("store a file to send: %w", err)
 		}
 		reply.Files = append(reply.Files, file)
 	}
 	if len(reply.Files) > 0 {
-		ending.Writes = append(ending.Writes, d.ExpireFolder(ending.Scope(), folder, sentLifetime))
+		ending.Writes = append(ending.Writes, d.Conversations.ExpireFolder(ending.Scope(), folder, sentLifetime))
 	}
 	// With no text, a preview that shows the marker would stay.
 	if reply.Text = strings.TrimSpace(text); reply.Text == "" && len(reply.Files) > 0 {

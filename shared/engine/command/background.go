@@ -60,7 +60,7 @@ func BackgroundTasks(choices conversation.Notes) []string {
 
 func (b Background) running(ctx context.Context, scene conversation.Scene) (ids []string, err error) {
 	for _, id := range BackgroundTasks(scene.Choices) {
-		head, version, err := store.Load[conversation.Head](ctx, b.Conversations.Table, b.Conversations.HeadKey(id))
+		head, version, err := store.Load[conversation.Head](ctx, b.Conversations.Store.Table, b.Conversations.HeadKey(id))
 		if err != nil {
 			return nil, err
 		}

@@ -85,7 +85,7 @@ func (s *sending) send(ctx context.Context) error {
 }
 
 func (s *sending) load(ctx context.Context, file conversation.File) (*channel.File, error) {
-	blob, err := s.Conversations.Blobs.Get(ctx, file.Blob)
+	blob, err := s.Conversations.Store.Blobs.Get(ctx, file.Blob)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fmt.Errorf("%w: the file %s is gone", channel.ErrRejected, file.Name)
 	}
@@ -152,7 +152,7 @@ func (s *sending) postpone(ctx context.Context, pause time.Duration) error {
 		return err
 	}
 	// The sweep covers a timer that could not be set.
-	if err := s.Conversations.Timers.Set(ctx, s.Conversations.ReplyKey(s.c.ID, *s.reply), s.reply.NotBefore); err != nil {
+	if err := s.Conversations.Store.Timers.Set(ctx, s.Conversations.ReplyKey(s.c.ID, *s.reply), s.reply.NotBefore); err != nil {
 		s.Log.WarnContext(ctx, "timer not set", "conversation", s.c.ID, "error", err)
 	}
 	return nil

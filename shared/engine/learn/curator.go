@@ -65,13 +65,13 @@ func (c *Curator) key(sort string) store.Key {
 // Tick runs the curator if it is due. If used is set, it also makes sure that a run is owed.
 // A run sets up no next one, so an agent that nobody uses is left alone.
 func (c *Curator) Tick(ctx context.Context, used bool) error {
-	table, key := c.Skills.Table, c.key("curator")
+	table, key := c.Skills.Store.Table, c.key("curator")
 	item, err := table.Get(ctx, key)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && used && c.Every > 0:
 		due := time.Now().Add(c.Every)
 		if err = table.Commit(ctx, store.Put(store.Item{Key: key, Data: store.Encode(due), Due: due}).IfAbsent()); err == nil {
-			err = c.Skills.Timers.Set(ctx, key, due)
+			err = c.Skills.Store.Timers.Set(ctx, key, due)
 		}
 	case err == nil && !time.Now().Before(item.Due):
 		// Deleting first makes it run at most once. If it dies, the next use owes another.
@@ -152,7 +152,7 @@ func (c *Curator) publish(ctx context.Context, report Report) error {
 	}
 	report.Actions = report.Actions[:min(len(report.Actions), maxStored)]
 	id := reportPrefix + report.Time.Format(time.RFC3339)
-	failures := []error{c.Skills.Table.Commit(ctx, store.Put(store.Item{Key: c.key(id), Data: store.Encode(report), Expires: report.Time.Add(reportLifetime)}))}
+	failures := []error{c.Skills.Store.Table.Commit(ctx, store.Put(store.Item{Key: c.key(id), Data: store.Encode(report), Expires: report.Time.Add(reportLifetime)}))}
 	for scope, done := range lines {
 		if c.Tell != nil {
 			failures = append(failures, c.Tell(ctx, scope, id+"/"+scope, "🧹 I tidied my skills:\n"+strings.Join(done, "\n")+"\n\n`/skills rollback NAME` takes a change back."))
@@ -163,5 +163,5 @@ func (c *Curator) publish(ctx context.Context, report Report) error {
 
 // Reports lists the last year's runs, newest first.
 func (c *Curator) Reports(ctx context.Context) ([]Report, error) {
-	return store.List[Report](ctx, c.Skills.Table, store.Query{Partition: c.key("").Partition, Prefix: reportPrefix, Descending: true})
+	return store.List[Report](ctx, c.Skills.Store.Table, store.Query{Partition: c.key("").Partition, Prefix: reportPrefix, Descending: true})
 }

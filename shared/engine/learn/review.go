@@ -121,7 +121,7 @@ func (r *Reviews) announce(eventType string, scene conversation.Scene) func(cont
 		event := store.Event{
 			Format: store.Format, Type: eventType, Agent: r.Conversations.Agent, Conversation: scene.Conversation, Scope: scene.Scope(), Session: scene.Session.ID,
 		}
-		if err := r.Conversations.Bus.Publish(ctx, event); err != nil {
+		if err := r.Conversations.Store.Bus.Publish(ctx, event); err != nil {
 			r.Log.WarnContext(ctx, "event left to the sweep", "type", eventType, "error", err)
 		}
 	}
@@ -154,7 +154,7 @@ func (r *Reviews) Learn(_ context.Context, c *turn.Control) (string, error) {
 
 // Start begins the reviews that are owed. It is the review function's answer to any event.
 func (r *Reviews) Start(ctx context.Context) error {
-	items, err := r.Conversations.Table.Query(ctx, store.Query{Partition: store.Partition(r.Conversations.Agent, store.LearningKind), Prefix: owedPrefix})
+	items, err := r.Conversations.Store.Table.Query(ctx, store.Query{Partition: store.Partition(r.Conversations.Agent, store.LearningKind), Prefix: owedPrefix})
 	if err != nil {
 		return fmt.Errorf("list owed reviews: %w", err)
 	}
@@ -172,7 +172,7 @@ func (r *Reviews) Start(ctx context.Context) error {
 			}
 			writes, started = append(writes, post), true
 		}
-		if err := r.Conversations.Table.Commit(ctx, writes...); err != nil && !errors.Is(err, store.ErrConflict) {
+		if err := r.Conversations.Store.Table.Commit(ctx, writes...); err != nil && !errors.Is(err, store.ErrConflict) {
 			return fmt.Errorf("start a review: %w", err)
 		}
 	}

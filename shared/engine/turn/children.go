@@ -111,7 +111,7 @@ func (r *run) dismissChildren(ctx context.Context) error {
 // askingChildren returns the waits of the subagents whose questions were open when an input was sent.
 func (r *run) askingChildren(ctx context.Context, input conversation.Input) (asking []conversation.Wait, err error) {
 	for _, child := range r.Turn.Wait.Children {
-		head, _, err := store.Load[conversation.Head](ctx, r.Conversations.Table, r.Conversations.HeadKey(child))
+		head, _, err := store.Load[conversation.Head](ctx, r.Conversations.Store.Table, r.Conversations.HeadKey(child))
 		if err != nil {
 			return nil, err
 		}

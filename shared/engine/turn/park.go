@@ -44,7 +44,7 @@ func (r *run) wait(ctx context.Context) error {
 	if err := r.save(ctx); err != nil {
 		return err
 	}
-	if err := r.Conversations.Timers.Set(ctx, r.Conversations.HeadKey(r.ID), wait.Until); err != nil {
+	if err := r.Conversations.Store.Timers.Set(ctx, r.Conversations.HeadKey(r.ID), wait.Until); err != nil {
 		r.Log.WarnContext(ctx, "timer left to the sweep", "conversation", r.ID, "error", err)
 	}
 	return errSliceOver

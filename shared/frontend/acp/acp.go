@@ -117,7 +117,7 @@ func (s *server) NewSession(ctx context.Context, request sdk.NewSessionRequest) 
 		return sdk.NewSessionResponse{}, err
 	}
 	// An empty head marks the session as one that can be loaded.
-	empty, err := opened.Load(ctx, opened.conversation())
+	empty, err := opened.Conversations.Load(ctx, opened.conversation())
 	if err == nil {
 		err = empty.Commit(ctx)
 	}
@@ -133,7 +133,7 @@ func (s *server) LoadSession(ctx context.Context, request sdk.LoadSessionRequest
 	if err != nil {
 		return response, err
 	}
-	now, err := opened.Load(ctx, opened.conversation())
+	now, err := opened.Conversations.Load(ctx, opened.conversation())
 	if err != nil {
 		return response, err
 	}
@@ -151,7 +151,7 @@ func (s *server) LoadSession(ctx context.Context, request sdk.LoadSessionRequest
 }
 
 func (s *session) replay(ctx context.Context, stored conversation.Session) error {
-	entries, err := s.Transcript(ctx, stored)
+	entries, err := s.Conversations.Transcript(ctx, stored)
 	for _, entry := range entries {
 		switch message := entry.Message; {
 		case err != nil || message.Text == "":

@@ -120,7 +120,7 @@ func (b Batch) ask(ctx context.Context, prompt Prompt, attempt int) (Record, err
 	if err != nil {
 		return Record{}, err
 	}
-	trajectory, err := Read(ctx, b.Client.Store, state.Session)
+	trajectory, err := Read(ctx, b.Client.Conversations, state.Session)
 	if err != nil {
 		return Record{}, err
 	}

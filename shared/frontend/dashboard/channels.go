@@ -130,7 +130,7 @@ func (v *visit) register(ctx context.Context, p platform.Description) (string, e
 	}
 	// The owner goes first, so that no state in between makes an owner of someone else.
 	for _, name := range slices.Compact(append([]string{ownerVariable}, slices.Sorted(maps.Keys(changes))...)) {
-		if err := v.Conversations.Secrets.Set(ctx, cfg.Agent, config.ShelfOf(name), name, changes[name]); err != nil {
+		if err := v.Conversations.Store.Secrets.Set(ctx, cfg.Agent, config.ShelfOf(name), name, changes[name]); err != nil {
 			return "", err
 		}
 	}

@@ -178,7 +178,7 @@ func (v *visit) throttle(ctx context.Context) error {
 	agent, person := v.Config.Agent, v.token.Holder.Person
 	stops := v.r.URL.Path == root+"chat" && v.field("text") == "/stop" || v.r.URL.Path == root+"sign-out"
 	if v.r.Method == http.MethodPost && !stops {
-		return rate.Take(ctx, v.Conversations.Table, agent, person, v.Config.Budget.MessagesPerMinute)
+		return rate.Take(ctx, v.Conversations.Store.Table, agent, person, v.Config.Budget.MessagesPerMinute)
 	}
 	return v.reads.Take(agent + "/" + person)
 }

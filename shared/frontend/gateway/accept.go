@@ -41,8 +41,9 @@ func (d *door) directory(ctx context.Context, age time.Duration) (people.Directo
 // identify goes by a recent roster, but refuses nobody and routes no mail without reading it again.
 // The worker checks a message against changes that a recent roster missed.
 func (g *Gateway) identify(ctx context.Context, d *door, message channel.Incoming) (known people.Directory, sender conversation.Sender, err error) {
-	if g.staleness > 0 && len(message.Aliases) == 0 && d.roster.Load() != nil {
-		if known, err = d.directory(ctx, g.staleness); err != nil {
+	// In a home, reading costs next to nothing.
+	if !d.config.AtHome() && len(message.Aliases) == 0 && d.roster.Load() != nil {
+		if known, err = d.directory(ctx, people.Staleness); err != nil {
 			return known, sender, err
 		}
 		if sender, ok := known.Identify(people.At(message.From), message.Account); ok {

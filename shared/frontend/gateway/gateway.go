@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
-	"time"
 
 	"talaria/shared/channel"
 	"talaria/shared/channel/platform"
@@ -35,8 +34,6 @@ type Gateway struct {
 	platforms []platform.Description
 	log       *slog.Logger
 	mux       *http.ServeMux
-	// staleness is the age up to which a roster is used.
-	staleness time.Duration
 
 	mu     sync.Mutex
 	agents map[string]*door
@@ -45,9 +42,6 @@ type Gateway struct {
 // New returns a Gateway. It builds the receivers again whenever an agent's settings change.
 func New(st store.Store, configs config.Source, platforms []platform.Description, log *slog.Logger) *Gateway {
 	g := &Gateway{store: st, configs: configs, platforms: platforms, log: log, mux: http.NewServeMux(), agents: map[string]*door{}}
-	if _, local := configs.(*config.Home); !local { // In a home, reading costs next to nothing.
-		g.staleness = people.Staleness
-	}
 	g.mux.HandleFunc("/hooks/{agent}/{platform}", g.hook)
 	g.mux.HandleFunc("/hooks/{agent}/{platform}/{rest...}", g.hook)
 	g.mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {

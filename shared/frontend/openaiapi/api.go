@@ -167,7 +167,7 @@ func (x *exchange) authorise(ctx context.Context, scopes []token.Scope) (err err
 func (x *exchange) throttle(ctx context.Context) error {
 	agent, person := x.Config.Agent, x.Token.Holder.Person
 	if x.r.Method == http.MethodPost && x.r.PathValue("id") == "" {
-		return rate.Take(ctx, x.Conversations.Table, agent, person, x.Config.Budget.MessagesPerMinute)
+		return rate.Take(ctx, x.Conversations.Store.Table, agent, person, x.Config.Budget.MessagesPerMinute)
 	}
 	return x.reads.Take(agent + "/" + person)
 }

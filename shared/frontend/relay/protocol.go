@@ -13,7 +13,6 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
-	"talaria/shared/store"
 )
 
 // The variables of the relay.
@@ -99,7 +98,6 @@ func listed(cfg *config.Config, platform string) bool {
 }
 
 // Serves reports whether a platform is left to a relay elsewhere. In the relay's own home, none is.
-func Serves(cfg *config.Config, st store.Store, platform string) bool {
-	_, home := st.Secrets.(*config.Home)
-	return listed(cfg, platform) && (!home || cfg.Env[URLVariable] == "")
+func Serves(cfg *config.Config, platform string) bool {
+	return listed(cfg, platform) && (!cfg.AtHome() || cfg.Env[URLVariable] == "")
 }

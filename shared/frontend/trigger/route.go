@@ -69,7 +69,7 @@ func Add(ctx context.Context, jobs *schedule.Store, name, secret string, filter 
 	draft.Name, draft.Toolsets = &name, new(append(readOnly(), *cmp.Or(draft.Toolsets, &[]string{})...))
 	route, err := jobs.ComposeRoute(ctx, idPrefix+name, filter, draft)
 	if err == nil {
-		err = jobs.Secrets.Set(ctx, jobs.Agent, store.Inbound, SecretVariable(name), secret)
+		err = jobs.Conversations.Store.Secrets.Set(ctx, jobs.Conversations.Agent, store.Inbound, SecretVariable(name), secret)
 	}
 	if err == nil {
 		route, err = jobs.Create(ctx, route)
@@ -99,7 +99,7 @@ func Remove(ctx context.Context, jobs *schedule.Store, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := jobs.Secrets.Delete(ctx, jobs.Agent, store.Inbound, SecretVariable(route.Name)); err != nil {
+	if err := jobs.Conversations.Store.Secrets.Delete(ctx, jobs.Conversations.Agent, store.Inbound, SecretVariable(route.Name)); err != nil {
 		return err
 	}
 	return jobs.Remove(ctx, route.ID)

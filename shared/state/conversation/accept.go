@@ -33,7 +33,7 @@ func (s *Store) Accept(ctx context.Context, id string, input Input) error {
 		Key:     store.Key{Partition: store.Partition(s.Agent, "seen", Digest(input.ID)), Sort: "seen"},
 		Expires: time.Now().Add(dedupLifetime),
 	}
-	err = s.Table.Commit(ctx, store.Put(seen).IfAbsent(), post)
+	err = s.Store.Table.Commit(ctx, store.Put(seen).IfAbsent(), post)
 	if err != nil && !errors.Is(err, store.ErrConflict) {
 		return fmt.Errorf("store the message: %w", err)
 	}
@@ -57,7 +57,7 @@ func (s *Store) Post(ctx context.Context, id string, input Input) (store.Write, 
 
 // Ring asks a worker to look at a conversation.
 func (s *Store) Ring(ctx context.Context, id string) error {
-	if err := s.Queue.Ring(ctx, s.Agent, id); err != nil {
+	if err := s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Conversation: id}); err != nil {
 		return fmt.Errorf("ring the queue: %w", err)
 	}
 	return nil

@@ -99,11 +99,11 @@ func (s *Store) confirm(ctx context.Context, token string, read int64, writes []
 		Token string `json:"token"`
 	}
 	for try := 1; ; try++ {
-		err := s.Table.Commit(ctx, writes...)
+		err := s.Store.Table.Commit(ctx, writes...)
 		if err == nil || errors.Is(err, store.ErrInvalid) {
 			return err
 		}
-		stored, version, readErr := store.Load[tokened](ctx, s.Table, writes[0].Item.Key)
+		stored, version, readErr := store.Load[tokened](ctx, s.Store.Table, writes[0].Item.Key)
 		switch {
 		case readErr == nil && stored.Token == token:
 			return nil

@@ -54,7 +54,7 @@ func (s *Store) Load(ctx context.Context, id string) (*Conversation, error) {
 }
 
 func (s *Store) query(ctx context.Context, id string) (*Conversation, error) {
-	items, err := s.Table.Query(ctx, store.Query{Partition: s.HeadKey(id).Partition})
+	items, err := s.Store.Table.Query(ctx, store.Query{Partition: s.HeadKey(id).Partition})
 	if err != nil {
 		return nil, fmt.Errorf("load conversation %s: %w", id, err)
 	}

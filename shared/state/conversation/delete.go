@@ -14,7 +14,7 @@ func (s *Store) DeleteSession(ctx context.Context, scope, id string, with ...sto
 			return err
 		}
 		writes[len(writes)-1].Op = store.OpDelete
-		return s.Table.Commit(ctx, append(writes, with...)...)
+		return s.Store.Table.Commit(ctx, append(writes, with...)...)
 	})
 	if err != nil {
 		return err
@@ -22,5 +22,5 @@ func (s *Store) DeleteSession(ctx context.Context, scope, id string, with ...sto
 	if err := s.deleteJournal(ctx, id); err != nil {
 		return err
 	}
-	return s.Blobs.Purge(ctx, s.SessionBlobs(id))
+	return s.Store.Blobs.Purge(ctx, s.SessionBlobs(id))
 }

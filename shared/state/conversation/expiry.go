@@ -17,8 +17,6 @@ const (
 	UnattendedLifetime = 90 * 24 * time.Hour
 	// ExpiryKind is the kind of the records that say when something is to be deleted.
 	ExpiryKind = "expiry"
-	// ExpiryBell and a scope stand for a conversation in the doorbell that asks for the deleting.
-	ExpiryBell = "expiry:"
 
 	expiryBatch     = 100
 	ownerCheckEvery = 30 * 24 * time.Hour
@@ -70,7 +68,7 @@ func (s *Store) ExpireWith(owner store.Key, scope, folder string, item store.Key
 // goes after what it names, so this may die at any point. unindex takes sessions out of the search.
 func (s *Store) DeleteExpired(ctx context.Context, scope string, unindex func(ctx context.Context, scope string, sessions []string) error) error {
 	query := store.Query{Partition: store.Partition(s.Agent, ExpiryKind, scope), To: time.Now().UTC().Format(time.RFC3339) + "0", Limit: expiryBatch}
-	items, err := s.Table.Query(ctx, query)
+	items, err := s.Store.Table.Query(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -95,12 +93,12 @@ func (s *Store) DeleteExpired(ctx context.Context, scope string, unindex func(ct
 		if err := s.erase(ctx, scope, e); err != nil {
 			return err
 		}
-		if err := s.Table.Commit(ctx, store.Delete(items[i].Key)); err != nil {
+		if err := s.Store.Table.Commit(ctx, store.Delete(items[i].Key)); err != nil {
 			return err
 		}
 	}
 	if len(items) == expiryBatch {
-		return s.Ring(ctx, ExpiryBell+scope)
+		return s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Kind: store.ExpiryBell, Subject: scope})
 	}
 	return nil
 }
@@ -122,7 +120,7 @@ func (s *Store) retire(ctx context.Context, scope string, e expiry) (doomed stri
 			return err
 		}
 		writes[len(writes)-1].Op = store.OpDelete
-		return s.Table.Commit(ctx, writes...)
+		return s.Store.Table.Commit(ctx, writes...)
 	})
 	return doomed, err
 }
@@ -133,12 +131,12 @@ func (s *Store) inAgent(key store.Key) store.Key {
 
 func (s *Store) eraseFolder(ctx context.Context, scope string, e expiry) error {
 	if e.Owner != (store.Key{}) {
-		_, err := s.Table.Get(ctx, s.inAgent(e.Owner))
+		_, err := s.Store.Table.Get(ctx, s.inAgent(e.Owner))
 		if err == nil {
-			return s.Table.Commit(ctx, s.owe(scope, ownerCheckEvery, e))
+			return s.Store.Table.Commit(ctx, s.owe(scope, ownerCheckEvery, e))
 		}
 		if errors.Is(err, store.ErrNotFound) {
-			err = s.Table.Commit(ctx, store.Delete(s.inAgent(e.Item)))
+			err = s.Store.Table.Commit(ctx, store.Delete(s.inAgent(e.Item)))
 		}
 		if err != nil {
 			return err
@@ -166,25 +164,25 @@ func (s *Store) erase(ctx context.Context, scope string, e expiry) error {
 	if err := s.deleteBlobs(ctx, s.Agent+"/conversations/"+c.ID+"/"); err != nil || c.version == 0 {
 		return err
 	}
-	return s.Table.Commit(ctx, store.Delete(s.HeadKey(c.ID)).IfVersion(c.version))
+	return s.Store.Table.Commit(ctx, store.Delete(s.HeadKey(c.ID)).IfVersion(c.version))
 }
 
 // deleteJournal deletes each entry by itself, since a transaction would cost double.
 func (s *Store) deleteJournal(ctx context.Context, session string) error {
-	items, err := s.Table.Query(ctx, store.Query{Partition: s.JournalPartition(session)})
+	items, err := s.Store.Table.Query(ctx, store.Query{Partition: s.JournalPartition(session)})
 	var group errgroup.Group
 	group.SetLimit(8)
 	for _, item := range items {
-		group.Go(func() error { return s.Table.Commit(ctx, store.Delete(item.Key)) })
+		group.Go(func() error { return s.Store.Table.Commit(ctx, store.Delete(item.Key)) })
 	}
 	return errors.Join(err, group.Wait())
 }
 
 // deleteBlobs leaves old versions to expire, since no function may purge them.
 func (s *Store) deleteBlobs(ctx context.Context, prefix string) error {
-	blobs, err := s.Blobs.List(ctx, prefix)
+	blobs, err := s.Store.Blobs.List(ctx, prefix)
 	for _, blob := range blobs {
-		err = errors.Join(err, s.Blobs.Delete(ctx, blob.Name))
+		err = errors.Join(err, s.Store.Blobs.Delete(ctx, blob.Name))
 	}
 	return err
 }

@@ -75,7 +75,7 @@ func (s *Store) EntryWrite(ctx context.Context, session string, entry Entry) (st
 	data := store.Encode(entry)
 	if len(data) > inlineBytes {
 		name := s.SessionBlobs(session) + "entry-" + Digest(string(data))
-		if _, err := s.Blobs.Put(ctx, name, data, store.BlobCondition{}); err != nil {
+		if _, err := s.Store.Blobs.Put(ctx, name, data, store.BlobCondition{}); err != nil {
 			return store.Write{}, fmt.Errorf("store a large journal entry: %w", err)
 		}
 		stub := Entry{Seq: entry.Seq, Time: entry.Time, Overflow: name}
@@ -104,7 +104,7 @@ func (s *Store) entries(ctx context.Context, session Session, from int64, allowG
 		return nil, nil
 	}
 	query := store.Query{Partition: s.JournalPartition(session.ID), From: entrySort(from), To: entrySort(session.Length - 1)}
-	entries, err := store.List[Entry](ctx, s.Table, query)
+	entries, err := store.List[Entry](ctx, s.Store.Table, query)
 	if err != nil {
 		return nil, fmt.Errorf("read session %s: %w", session.ID, err)
 	}
@@ -122,7 +122,7 @@ func (s *Store) entries(ctx context.Context, session Session, from int64, allowG
 }
 
 func (s *Store) fetchEntry(ctx context.Context, entry *Entry) error {
-	blob, err := s.Blobs.Get(ctx, entry.Overflow)
+	blob, err := s.Store.Blobs.Get(ctx, entry.Overflow)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil // The stub says that it is missing.
 	}

@@ -106,7 +106,7 @@ func (c *Conversation) FinishReply(ctx context.Context, reply Reply) error {
 		return err
 	}
 	writes := append([]store.Write{store.Delete(c.store.ReplyKey(c.ID, reply))}, records...)
-	if err := c.store.Table.Commit(ctx, writes...); err != nil {
+	if err := c.store.Store.Table.Commit(ctx, writes...); err != nil {
 		return fmt.Errorf("clear a sent reply: %w", err)
 	}
 	if !FitsInline(reply.Text) {
@@ -122,7 +122,7 @@ func (c *Conversation) FinishReply(ctx context.Context, reply Reply) error {
 // SavePreview records a preview, so that whichever worker ends the turn can overwrite it.
 func (s *Store) SavePreview(ctx context.Context, id string, preview Preview) error {
 	item := store.Item{Key: s.key(id, previewSort), Data: store.Encode(preview), Expires: time.Now().Add(previewLifetime)}
-	return s.Table.Commit(ctx, store.Put(item))
+	return s.Store.Table.Commit(ctx, store.Put(item))
 }
 
 // TakePreview returns the running turn's preview message, if any, and stages forgetting it.

@@ -15,7 +15,7 @@ const ResultPreview = 1500
 // StoreResult keeps a text for read_result, and returns its id.
 func (s *Store) StoreResult(ctx context.Context, session, text string) (id string, err error) {
 	id = Digest(text)[:12]
-	if _, err := s.Blobs.Put(ctx, s.SessionBlobs(session)+"result-"+id, []byte(text), store.BlobCondition{}); err != nil {
+	if _, err := s.Store.Blobs.Put(ctx, s.SessionBlobs(session)+"result-"+id, []byte(text), store.BlobCondition{}); err != nil {
 		return "", fmt.Errorf("store a long tool result: %w", err)
 	}
 	return id, nil
@@ -37,6 +37,6 @@ func (s *Store) Result(ctx context.Context, session, id string) (string, error) 
 	if _, err := hex.DecodeString(id); err != nil {
 		return "", store.ErrNotFound
 	}
-	blob, err := s.Blobs.Get(ctx, s.SessionBlobs(session)+"result-"+id)
+	blob, err := s.Store.Blobs.Get(ctx, s.SessionBlobs(session)+"result-"+id)
 	return string(blob.Data), err
 }

@@ -81,7 +81,7 @@ func (s *Store) ListSession(session Session) store.Write {
 // A limit other than zero takes only that many of the most recently started.
 func (s *Store) Sessions(ctx context.Context, scope string, limit int) ([]Session, error) {
 	query := store.Query{Partition: s.SessionKey(scope, "").Partition, Descending: true, Limit: limit}
-	sessions, err := store.List[Session](ctx, s.Table, query)
+	sessions, err := store.List[Session](ctx, s.Store.Table, query)
 	if err != nil {
 		return nil, fmt.Errorf("list sessions: %w", err)
 	}
@@ -94,7 +94,7 @@ var ErrNoSession = errors.New("no such session")
 
 // Session reads one of a scope's sessions by its id.
 func (s *Store) Session(ctx context.Context, scope, id string) (Session, error) {
-	session, version, err := store.Load[Session](ctx, s.Table, s.SessionKey(scope, id))
+	session, version, err := store.Load[Session](ctx, s.Store.Table, s.SessionKey(scope, id))
 	if err == nil && version == 0 {
 		err = fmt.Errorf("%w: %.80q", ErrNoSession, id)
 	}
@@ -135,7 +135,7 @@ var ErrSessionBusy = errors.New("that session is in use in another chat; try aga
 // since a journal has one writer. The last of them checks the session's place in the list.
 func (s *Store) Release(ctx context.Context, scope, id string) (Session, []store.Write, error) {
 	key := s.SessionKey(scope, id)
-	session, version, err := store.Load[Session](ctx, s.Table, key)
+	session, version, err := store.Load[Session](ctx, s.Store.Table, key)
 	if err != nil {
 		return Session{}, nil, err
 	}
@@ -143,7 +143,7 @@ func (s *Store) Release(ctx context.Context, scope, id string) (Session, []store
 		return Session{}, nil, fmt.Errorf("%w: %q", ErrNoSession, id)
 	}
 	unchanged := store.Check(key).IfVersion(version)
-	holder, holderVersion, err := store.Load[Head](ctx, s.Table, s.HeadKey(session.Conversation))
+	holder, holderVersion, err := store.Load[Head](ctx, s.Store.Table, s.HeadKey(session.Conversation))
 	switch {
 	case err != nil:
 		return Session{}, nil, err

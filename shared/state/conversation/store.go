@@ -27,7 +27,7 @@ const (
 // Store reads and writes one agent's conversations.
 type Store struct {
 	Agent string
-	store.Store
+	Store store.Store
 	// Contexts, unless nil, spares reading again the entries that this process has seen.
 	Contexts *ContextCache
 }
@@ -54,7 +54,7 @@ func (s *Store) spillName(holder store.Key, id, text string) string {
 // discard removes the blob of an item that is gone. If that fails, the blob is only left over.
 func (s *Store) discard(ctx context.Context, blob string) {
 	if blob != "" {
-		_ = s.Blobs.Delete(ctx, blob)
+		_ = s.Store.Blobs.Delete(ctx, blob)
 	}
 }
 
@@ -64,7 +64,7 @@ func (s *Store) spill(ctx context.Context, holder store.Key, id, text string) (i
 		return text, "", nil
 	}
 	blob = s.spillName(holder, id, text)
-	if _, err := s.Blobs.Put(ctx, blob, []byte(text), store.BlobCondition{}); err != nil {
+	if _, err := s.Store.Blobs.Put(ctx, blob, []byte(text), store.BlobCondition{}); err != nil {
 		return "", "", fmt.Errorf("store a long message: %w", err)
 	}
 	return "", blob, nil
@@ -75,7 +75,7 @@ func (s *Store) unspill(ctx context.Context, inline, name string) (string, error
 	if name == "" {
 		return inline, nil
 	}
-	blob, err := s.Blobs.Get(ctx, name)
+	blob, err := s.Store.Blobs.Get(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
 		return missingText, nil
 	}

@@ -86,7 +86,7 @@ func (s *Store) Undelivered(ctx context.Context, id string) ([]Undelivered, erro
 	if id != "" {
 		query.Prefix = Digest(id) + "/"
 	}
-	items, err := s.Table.Query(ctx, query)
+	items, err := s.Store.Table.Query(ctx, query)
 	if err != nil {
 		return nil, err
 	}

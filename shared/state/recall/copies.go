@@ -23,7 +23,7 @@ func (x *Index) fetch(ctx context.Context, scope, name string) (string, error) {
 	if err := os.MkdirAll(x.Cache, 0o700); err != nil || name == "" {
 		return path, err
 	}
-	blob, err := x.Conversations.Blobs.Get(ctx, x.blobs(scope)+name)
+	blob, err := x.Conversations.Store.Blobs.Get(ctx, x.blobs(scope)+name)
 	if err != nil {
 		return "", err
 	}

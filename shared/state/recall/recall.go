@@ -83,7 +83,7 @@ func (x *Index) Mark(session *conversation.Session) store.Write {
 }
 
 func (x *Index) state(ctx context.Context, scope string) (state, error) {
-	items, err := x.Conversations.Table.Query(ctx, store.Query{Partition: x.key(scope, "").Partition})
+	items, err := x.Conversations.Store.Table.Query(ctx, store.Query{Partition: x.key(scope, "").Partition})
 	s := state{marks: items}
 	if last := len(items) - 1; err == nil && last >= 0 && items[last].Sort == savedSort {
 		s.marks, s.version = items[:last], items[last].Version
@@ -157,7 +157,7 @@ func (x *Index) Delete(ctx context.Context, scope, id string) error {
 // Remove takes sessions out of the index, ahead of the deletion of their journals.
 func (x *Index) Remove(ctx context.Context, scope string, ids []string) error {
 	for _, id := range ids {
-		if err := x.Conversations.Table.Commit(ctx, store.Delete(x.key(scope, id))); err != nil {
+		if err := x.Conversations.Store.Table.Commit(ctx, store.Delete(x.key(scope, id))); err != nil {
 			return err
 		}
 	}
@@ -270,7 +270,7 @@ func (x *Index) save(ctx context.Context, scope string, local index, s state) er
 	if err != nil {
 		return err
 	}
-	blobs, table := x.Conversations.Blobs, x.Conversations.Table
+	blobs, table := x.Conversations.Store.Blobs, x.Conversations.Store.Table
 	if _, err := blobs.Put(ctx, x.blobs(scope)+name, data, store.BlobCondition{}); err != nil {
 		return err
 	}
@@ -296,7 +296,7 @@ func (x *Index) clear(ctx context.Context, marks []store.Item) error {
 			writes = append(writes, store.Delete(item.Key).IfVersion(item.Version))
 		}
 		for len(writes) > 0 {
-			err := x.Conversations.Table.Commit(ctx, writes...)
+			err := x.Conversations.Store.Table.Commit(ctx, writes...)
 			conflict, ok := errors.AsType[*store.ConflictError](err)
 			if !ok && err != nil {
 				return err

@@ -152,14 +152,14 @@ func TestTheTailIsFoundAtOnceAndAColdWorkerFetchesOneFile(t *testing.T) {
 	grow(t, x, message("new canoe"), conversation.Entry{Epoch: &conversation.Epoch{}}, message("undone paddle"))
 	var read []string
 	cold := &Index{Conversations: &conversation.Store{Agent: "main", Store: x.Conversations.Store}, Cache: t.TempDir()}
-	cold.Conversations.Blobs = spyBlobs{Blobs: x.Conversations.Blobs, read: &read}
+	cold.Conversations.Store.Blobs = spyBlobs{Blobs: x.Conversations.Store.Blobs, read: &read}
 	found := excerpts(t, cold, "canoe")
 	grow(t, x, conversation.Entry{Rewind: new(int64(2))})
 	if undone := excerpts(t, cold, "paddle"); len(found) != 2 || len(undone) != 0 || len(read) != 1 || !strings.Contains(read[0], scope) {
 		t.Errorf("found %q and %q, having read %q", found, undone, read)
 	}
 
-	cold.Cache, cold.Conversations.Blobs = t.TempDir(), spyBlobs{read: &read, fail: errors.New("throttled")}
+	cold.Cache, cold.Conversations.Store.Blobs = t.TempDir(), spyBlobs{read: &read, fail: errors.New("throttled")}
 	if _, err := cold.Search(t.Context(), scope, Search{Query: "canoe"}); err == nil {
 		t.Error("a storage failure was reported as no results")
 	}
@@ -167,8 +167,8 @@ func TestTheTailIsFoundAtOnceAndAColdWorkerFetchesOneFile(t *testing.T) {
 
 func TestADamagedIndexIsRebuiltAndADeletedSessionLeavesNoWord(t *testing.T) {
 	x := indexOf(t, []string{"keep the canoe"}, []string{"forget zanzibar"})
-	blobs, _ := x.Conversations.Blobs.List(t.Context(), "main/index/")
-	_, _ = x.Conversations.Blobs.Put(t.Context(), blobs[0].Name, bytes.Repeat([]byte("junk"), 500), store.BlobCondition{})
+	blobs, _ := x.Conversations.Store.Blobs.List(t.Context(), "main/index/")
+	_, _ = x.Conversations.Store.Blobs.Put(t.Context(), blobs[0].Name, bytes.Repeat([]byte("junk"), 500), store.BlobCondition{})
 	x.Cache = t.TempDir()
 	hits, err := x.Search(t.Context(), scope, Search{Query: "zanzibar"})
 	if err != nil || len(hits) != 1 {
@@ -177,9 +177,9 @@ func TestADamagedIndexIsRebuiltAndADeletedSessionLeavesNoWord(t *testing.T) {
 	if err := x.Delete(t.Context(), scope, hits[0].SessionID); err != nil {
 		t.Fatal(err)
 	}
-	blobs, _ = x.Conversations.Blobs.List(t.Context(), "main/")
+	blobs, _ = x.Conversations.Store.Blobs.List(t.Context(), "main/")
 	for _, info := range blobs {
-		if blob, _ := x.Conversations.Blobs.Get(t.Context(), info.Name); bytes.Contains(blob.Data, []byte("zanzibar")) {
+		if blob, _ := x.Conversations.Store.Blobs.Get(t.Context(), info.Name); bytes.Contains(blob.Data, []byte("zanzibar")) {
 			t.Errorf("%s still holds the word", info.Name)
 		}
 	}

@@ -228,7 +228,7 @@ func (x *Index) store(ctx context.Context, session conversation.Session, entries
 	}
 	// Thirty entries of the largest inline size still fit in one commit.
 	for batch := range slices.Chunk(append(writes, x.Mark(&session), x.Conversations.ListSession(session)), 30) {
-		if err := x.Conversations.Table.Commit(ctx, batch...); err != nil {
+		if err := x.Conversations.Store.Table.Commit(ctx, batch...); err != nil {
 			return err
 		}
 	}

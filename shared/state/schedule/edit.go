@@ -165,7 +165,7 @@ func (s *Store) Create(ctx context.Context, job Job) (Job, error) {
 		return job, err
 	}
 	err := store.Retry(ctx, func() error {
-		err := s.Table.Commit(ctx, s.put(job))
+		err := s.Conversations.Store.Table.Commit(ctx, s.put(job))
 		if !errors.Is(err, store.ErrConflict) {
 			return store.Unconfirmed(err)
 		}

@@ -58,7 +58,7 @@ func (r *Runner) Finish(ctx context.Context, scene conversation.Scene, run Run, 
 	}
 	run.Status, run.Finished = result.Status, time.Now().UTC()
 	c := &closing{Runner: r, job: job, run: run, text: result.Text, taint: cmp.Or(scene.Session.Taint, scene.Input.Taint)}
-	if c.memory, _, err = store.Load[memory](ctx, r.Table, r.memoryKey(job.ID)); err != nil {
+	if c.memory, _, err = store.Load[memory](ctx, r.Conversations.Store.Table, r.memoryKey(job.ID)); err != nil {
 		return Closing{}, err
 	}
 	revoked, err := r.revoked(ctx, job)
@@ -83,7 +83,7 @@ func (r *Runner) Finish(ctx context.Context, scene conversation.Scene, run Run, 
 		c.Writes = append(c.Writes, r.put(c.job))
 	}
 	if job.State == Completed {
-		c.Writes = append(c.Writes, r.ExpireWith(r.jobKey(job.ID), job.Scope, folderOf(job.ID), r.memoryKey(job.ID)))
+		c.Writes = append(c.Writes, r.Conversations.ExpireWith(r.jobKey(job.ID), job.Scope, folderOf(job.ID), r.memoryKey(job.ID)))
 	}
 	c.Writes, c.Tidy = append(c.Writes, r.putRun(c.run, 0)), c.tidy
 	return c.Closing, err
@@ -103,7 +103,7 @@ func (c *closing) succeeded(ctx context.Context, scene conversation.Scene) (err 
 		return err
 	}
 	c.run.Output, c.run.Excerpt = c.blobPrefix(c.job.ID)+"output/"+c.run.ID+".md", conversation.Title(c.text)
-	if _, err := c.Blobs.Put(ctx, c.run.Output, []byte(c.text), store.BlobCondition{}); err != nil {
+	if _, err := c.Conversations.Store.Blobs.Put(ctx, c.run.Output, []byte(c.text), store.BlobCondition{}); err != nil {
 		return fmt.Errorf("keep a job's result: %w", err)
 	}
 	if isSilent(c.text) && !c.job.Reminder() {
@@ -223,15 +223,15 @@ func (c *closing) tidy(ctx context.Context) {
 	var err error
 	if c.run.Output != "" {
 		var outputs []store.BlobInfo
-		outputs, err = c.Blobs.List(ctx, c.blobPrefix(c.job.ID)+"output/")
+		outputs, err = c.Conversations.Store.Blobs.List(ctx, c.blobPrefix(c.job.ID)+"output/")
 		for _, old := range outputs[:max(len(outputs)-c.Config.Cron.OutputRetention, 0)] {
 			c.stale = append(c.stale, old.Name)
 		}
 	}
 	for _, name := range c.stale {
-		err = errors.Join(err, c.Blobs.Delete(ctx, name))
+		err = errors.Join(err, c.Conversations.Store.Blobs.Delete(ctx, name))
 	}
 	if err != nil {
-		slog.WarnContext(ctx, "a job's old files were not deleted", "agent", c.Agent, "job", c.job.ID, "error", err)
+		slog.WarnContext(ctx, "a job's old files were not deleted", "agent", c.Conversations.Agent, "job", c.job.ID, "error", err)
 	}
 }

@@ -43,7 +43,7 @@ func (s *Store) Fire(ctx context.Context, id string) error {
 		if busy {
 			run.Status = Skipped
 			job.plan(now)
-			return s.Table.Commit(ctx, append(writes, s.put(job), s.putRun(run, 0))...)
+			return s.Conversations.Store.Table.Commit(ctx, append(writes, s.put(job), s.putRun(run, 0))...)
 		}
 		job.Done, job.Latest = job.Done+1, run.ID
 		job.plan(now)
@@ -65,7 +65,7 @@ func (s *Store) busy(ctx context.Context, job Job) (bool, error) {
 	if job.Latest == "" || job.Reminder() || job.When.Kind == Once {
 		return false, nil
 	}
-	last, _, err := store.Load[Run](ctx, s.Table, s.runKey(job.ID, job.Latest))
+	last, _, err := store.Load[Run](ctx, s.Conversations.Store.Table, s.runKey(job.ID, job.Latest))
 	return last.Status == Running && time.Since(last.Started) < longestRun, err
 }
 
@@ -112,7 +112,7 @@ func (s *Store) Trigger(ctx context.Context, job Job, event, text string) error 
 	if job.Reminder() {
 		letter.Input.Profile.Labels[textLabel] = clip.Bytes(text, maxRemembered)
 	}
-	return s.Accept(ctx, letter.Conversation, letter.Input)
+	return s.Conversations.Accept(ctx, letter.Conversation, letter.Input)
 }
 
 // launch commits a run's record and inbox items along with the given writes.
@@ -127,18 +127,18 @@ func (s *Store) launch(ctx context.Context, job Job, run Run, writes []store.Wri
 		letters = []conversation.Letter{opening(job, run, run.ID, cmp.Or(job.Prompt, "Report on what follows from the context above."))}
 	}
 	for _, letter := range letters {
-		post, err := s.Post(ctx, letter.Conversation, letter.Input)
+		post, err := s.Conversations.Post(ctx, letter.Conversation, letter.Input)
 		if err != nil {
 			return nil, err
 		}
 		writes = append(writes, post)
 	}
-	return letters, s.Table.Commit(ctx, append(writes, s.putRun(run, 0))...)
+	return letters, s.Conversations.Store.Table.Commit(ctx, append(writes, s.putRun(run, 0))...)
 }
 
 func (s *Store) ring(ctx context.Context, letters []conversation.Letter) (err error) {
 	for _, letter := range letters {
-		err = errors.Join(err, s.Ring(ctx, letter.Conversation))
+		err = errors.Join(err, s.Conversations.Ring(ctx, letter.Conversation))
 	}
 	return err
 }

@@ -55,12 +55,14 @@ func (s *Store) memoryKey(job string) store.Key {
 
 func folderOf(job string) string { return "jobs/" + job }
 
-func (s *Store) blobPrefix(job string) string { return s.Agent + "/" + folderOf(job) + "/" }
+func (s *Store) blobPrefix(job string) string {
+	return s.Conversations.Agent + "/" + folderOf(job) + "/"
+}
 
 func (s *Store) snapshotName(run Run) string { return s.blobPrefix(run.Job) + "seen/" + run.ID }
 
 func (s *Store) readBlob(ctx context.Context, name string) (text string, found bool, err error) {
-	blob, err := s.Blobs.Get(ctx, name)
+	blob, err := s.Conversations.Store.Blobs.Get(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
 		return "", false, nil
 	}
@@ -83,7 +85,7 @@ func (r *Runner) Prepare(ctx context.Context, scene conversation.Scene) (Brief, 
 	if revoked, err := r.revoked(ctx, job); revoked || err != nil {
 		return Brief{Skip: true}, err
 	}
-	last, _, err := store.Load[memory](ctx, r.Table, r.memoryKey(job.ID))
+	last, _, err := store.Load[memory](ctx, r.Conversations.Store.Table, r.memoryKey(job.ID))
 	if err != nil {
 		return Brief{}, err
 	}
@@ -113,7 +115,7 @@ func (r *Runner) revoked(ctx context.Context, job Job) (bool, error) {
 	if !job.byMember() {
 		return false, nil
 	}
-	known, err := people.Store{Config: r.Config, Table: r.Table}.Directory(ctx)
+	known, err := people.Store{Config: r.Config, Table: r.Conversations.Store.Table}.Directory(ctx)
 	return err == nil && !known.StillAdmits(job.Creator, people.At(job.Origin.To)), err
 }
 
@@ -127,7 +129,7 @@ func (r *Runner) watch(ctx context.Context, scene conversation.Scene, job Job, r
 	if known && last.Digest == digestOfLines(seen) {
 		return Brief{Skip: true}, nil
 	}
-	if _, err := r.Blobs.Put(ctx, r.snapshotName(run), []byte(seen), store.BlobCondition{}); err != nil || !known || job.NoAgent {
+	if _, err := r.Conversations.Store.Blobs.Put(ctx, r.snapshotName(run), []byte(seen), store.BlobCondition{}); err != nil || !known || job.NoAgent {
 		return Brief{Skip: true}, err
 	}
 	before, _, err := r.readBlob(ctx, last.Snapshot)

@@ -120,7 +120,9 @@ func (r Run) lateness(job Job) string {
 	}
 }
 
-func (s *Store) runsPartition(job string) string { return store.Partition(s.Agent, "runs", job) }
+func (s *Store) runsPartition(job string) string {
+	return store.Partition(s.Conversations.Agent, "runs", job)
+}
 
 func (s *Store) runKey(job, run string) store.Key {
 	return store.Key{Partition: s.runsPartition(job), Sort: runPrefix + run}
@@ -153,7 +155,7 @@ func (s *Store) Settled(ctx context.Context, reply conversation.Reply) error {
 		return nil
 	}
 	return store.Retry(ctx, func() error {
-		run, version, err := store.Load[Run](ctx, s.Table, s.runKey(parts[1], parts[2]))
+		run, version, err := store.Load[Run](ctx, s.Conversations.Store.Table, s.runKey(parts[1], parts[2]))
 		i := slices.IndexFunc(run.Deliveries, func(d Delivery) bool { return d.Target == parts[3] })
 		if err != nil || i < 0 {
 			return err
@@ -161,19 +163,19 @@ func (s *Store) Settled(ctx context.Context, reply conversation.Reply) error {
 		if run.Deliveries[i].Status, run.Deliveries[i].Error = "delivered", reply.Problem; reply.Problem != "" {
 			run.Deliveries[i].Status = "failed"
 		}
-		return s.Table.Commit(ctx, s.putRun(run, version).IfVersion(version))
+		return s.Conversations.Store.Table.Commit(ctx, s.putRun(run, version).IfVersion(version))
 	})
 }
 
 // Runs returns up to limit entries of a job's history, newest first.
 func (s *Store) Runs(ctx context.Context, job string, limit int) ([]Run, error) {
-	runs, err := store.List[Run](ctx, s.Table, store.Query{Partition: s.runsPartition(job), Prefix: runPrefix, Descending: true, Limit: limit})
+	runs, err := store.List[Run](ctx, s.Conversations.Store.Table, store.Query{Partition: s.runsPartition(job), Prefix: runPrefix, Descending: true, Limit: limit})
 	for _, run := range runs {
 		for i, d := range run.Deliveries {
 			if d.Status != "pending" {
 				continue
 			}
-			chat, err := s.Load(ctx, d.Conversation)
+			chat, err := s.Conversations.Load(ctx, d.Conversation)
 			if err != nil {
 				return nil, err
 			}

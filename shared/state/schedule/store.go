@@ -27,7 +27,7 @@ var ErrNoJob = errors.New("there is no job")
 
 // Store reads and writes one agent's jobs.
 type Store struct {
-	*conversation.Store
+	Conversations *conversation.Store
 	// Config and Platforms may be nil where jobs are only started.
 	Config *config.Config
 	// Platforms name the chat platforms that results can go to.
@@ -36,11 +36,11 @@ type Store struct {
 
 // Starter returns a Store that can start runs, which needs no settings.
 func Starter(agent string, st store.Store) *Store {
-	return &Store{Store: &conversation.Store{Agent: agent, Store: st}}
+	return &Store{Conversations: &conversation.Store{Agent: agent, Store: st}}
 }
 
 func (s *Store) jobKey(id string) store.Key {
-	return store.Key{Partition: store.Partition(s.Agent, RecordKind), Sort: id}
+	return store.Key{Partition: store.Partition(s.Conversations.Agent, RecordKind), Sort: id}
 }
 
 func (s *Store) put(job Job) store.Write {
@@ -53,7 +53,7 @@ func (s *Store) put(job Job) store.Write {
 
 // Get returns the job with an id, or ErrNoJob.
 func (s *Store) Get(ctx context.Context, id string) (Job, error) {
-	job, version, err := store.Load[Job](ctx, s.Table, s.jobKey(id))
+	job, version, err := store.Load[Job](ctx, s.Conversations.Store.Table, s.jobKey(id))
 	if err == nil && version == 0 {
 		err = fmt.Errorf("%w %.64q", ErrNoJob, id)
 	}
@@ -62,7 +62,7 @@ func (s *Store) Get(ctx context.Context, id string) (Job, error) {
 }
 
 func (s *Store) matching(ctx context.Context, keep func(Job) bool) ([]Job, error) {
-	jobs, err := store.List[Job](ctx, s.Table, store.Query{Partition: store.Partition(s.Agent, RecordKind)})
+	jobs, err := store.List[Job](ctx, s.Conversations.Store.Table, store.Query{Partition: store.Partition(s.Conversations.Agent, RecordKind)})
 	slices.SortStableFunc(jobs, func(a, b Job) int { return a.Created.Compare(b.Created) })
 	return slices.DeleteFunc(jobs, func(job Job) bool { return !keep(job) }), err
 }
@@ -117,7 +117,7 @@ func (s *Store) update(ctx context.Context, id string, change func(*Job) error) 
 		if err := change(&job); err != nil {
 			return err
 		}
-		return s.Table.Commit(ctx, s.put(job))
+		return s.Conversations.Store.Table.Commit(ctx, s.put(job))
 	})
 	if err == nil {
 		s.armOrSweep(ctx, job)
@@ -129,13 +129,13 @@ func (s *Store) arm(ctx context.Context, job Job) error {
 	if job.Next.IsZero() {
 		return nil
 	}
-	return s.Timers.Set(ctx, s.jobKey(job.ID), job.Next)
+	return s.Conversations.Store.Timers.Set(ctx, s.jobKey(job.ID), job.Next)
 }
 
 // armOrSweep is for a job that is already stored: reporting a failure would invite a second copy of it.
 func (s *Store) armOrSweep(ctx context.Context, job Job) {
 	if err := s.arm(ctx, job); err != nil {
-		slog.WarnContext(ctx, "a job's timer is left to the sweep", "agent", s.Agent, "job", job.ID, "error", err)
+		slog.WarnContext(ctx, "a job's timer is left to the sweep", "agent", s.Conversations.Agent, "job", job.ID, "error", err)
 	}
 }
 
@@ -160,12 +160,12 @@ func (s *Store) Resume(ctx context.Context, id string) (Job, error) {
 
 // Remove deletes a job and its stored results. The records of its runs expire by themselves.
 func (s *Store) Remove(ctx context.Context, id string) error {
-	if err := s.Table.Commit(ctx, store.Delete(s.jobKey(id)), store.Delete(s.memoryKey(id))); err != nil {
+	if err := s.Conversations.Store.Table.Commit(ctx, store.Delete(s.jobKey(id)), store.Delete(s.memoryKey(id))); err != nil {
 		return err
 	}
-	blobs, err := s.Blobs.List(ctx, s.blobPrefix(id))
+	blobs, err := s.Conversations.Store.Blobs.List(ctx, s.blobPrefix(id))
 	for _, blob := range blobs {
-		if err := s.Blobs.Delete(ctx, blob.Name); err != nil {
+		if err := s.Conversations.Store.Blobs.Delete(ctx, blob.Name); err != nil {
 			return fmt.Errorf("the job is removed, but not all of its results: %w", err)
 		}
 	}

@@ -76,20 +76,20 @@ func (j Job) Warning() string {
 }
 
 func (s *Store) homesKey() store.Key {
-	return store.Key{Partition: store.Partition(s.Agent, "home"), Sort: "channels"}
+	return store.Key{Partition: store.Partition(s.Conversations.Agent, "home"), Sort: "channels"}
 }
 
 // SetHome makes a chat its platform's home channel, and the one that "home" means.
 func (s *Store) SetHome(ctx context.Context, chat Target) error {
 	return store.Retry(ctx, func() error {
-		stored, version, err := store.Load[map[string]Target](ctx, s.Table, s.homesKey())
+		stored, version, err := store.Load[map[string]Target](ctx, s.Conversations.Store.Table, s.homesKey())
 		if err != nil {
 			return err
 		}
 		homes := map[string]Target{}
 		maps.Copy(homes, stored)
 		homes[anyHome], homes[chat.To.Platform] = chat, chat
-		return s.Table.Commit(ctx, store.Replace(store.Item{Key: s.homesKey(), Data: store.Encode(homes)}, version))
+		return s.Conversations.Store.Table.Commit(ctx, store.Replace(store.Item{Key: s.homesKey(), Data: store.Encode(homes)}, version))
 	})
 }
 
@@ -103,7 +103,7 @@ func (s *Store) Home(ctx context.Context) (Target, error) {
 func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 	homes := map[string]Target{}
 	offer := func(chat Target) { homes[anyHome], homes[chat.To.Platform] = chat, chat }
-	known, err := people.Store{Config: s.Config, Table: s.Table}.Directory(ctx)
+	known, err := people.Store{Config: s.Config, Table: s.Conversations.Store.Table}.Directory(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 			offer(s.chat(platform, chat, env[prefix+"CHANNEL_THREAD_ID"]))
 		}
 	}
-	stored, _, err := store.Load[map[string]Target](ctx, s.Table, s.homesKey())
+	stored, _, err := store.Load[map[string]Target](ctx, s.Conversations.Store.Table, s.homesKey())
 	maps.Copy(homes, stored)
 	return homes, err
 }
@@ -190,7 +190,7 @@ func (s *Store) lookUp(name string, here Target, homes map[string]Target) ([]Tar
 func (s *Store) reach(ctx context.Context, targets []Target) (chats []Target, err error) {
 	var homes map[string]Target
 	if slices.ContainsFunc(targets, func(t Target) bool { return t.Home != "" }) {
-		if homes, _, err = store.Load[map[string]Target](ctx, s.Table, s.homesKey()); err != nil {
+		if homes, _, err = store.Load[map[string]Target](ctx, s.Conversations.Store.Table, s.homesKey()); err != nil {
 			return nil, err
 		}
 	}

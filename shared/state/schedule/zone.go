@@ -29,12 +29,12 @@ func Named(zone *time.Location) *time.Location {
 }
 
 func (s *Store) zoneKey(person string) store.Key {
-	return store.Key{Partition: store.Partition(s.Agent, "timezone"), Sort: "person:" + person}
+	return store.Key{Partition: store.Partition(s.Conversations.Agent, "timezone"), Sort: "person:" + person}
 }
 
 // Zone is the zone that a person chose, or else the agent's.
 func (s *Store) Zone(ctx context.Context, person string) (*time.Location, error) {
-	name, _, err := store.Load[string](ctx, s.Table, s.zoneKey(person))
+	name, _, err := store.Load[string](ctx, s.Conversations.Store.Table, s.zoneKey(person))
 	if zone, unknown := config.LoadZone(name); unknown == nil {
 		return zone, nil
 	}

@@ -41,7 +41,7 @@ func (s *Store) keysKey() store.Key {
 }
 
 func (s *Store) trustedKeys(ctx context.Context) ([]string, error) {
-	keys, _, err := store.Load[[]string](ctx, s.Table, s.keysKey())
+	keys, _, err := store.Load[[]string](ctx, s.Store.Table, s.keysKey())
 	return keys, err
 }
 
@@ -51,16 +51,16 @@ func (s *Store) signingKey(ctx context.Context) (ed25519.PrivateKey, error) {
 	if s.key != nil {
 		return s.key, nil
 	}
-	key, err := EnsureKey(ctx, s.Secrets, s.Agent)
+	key, err := EnsureKey(ctx, s.Store.Secrets, s.Agent)
 	if err != nil {
 		return nil, err
 	}
 	err = store.Retry(ctx, func() error {
-		keys, version, err := store.Load[[]string](ctx, s.Table, s.keysKey())
+		keys, version, err := store.Load[[]string](ctx, s.Store.Table, s.keysKey())
 		if err != nil || slices.Contains(keys, publicKey(key)) {
 			return err
 		}
-		return s.Table.Commit(ctx, store.Replace(store.Item{Key: s.keysKey(), Data: store.Encode(append(keys, publicKey(key)))}, version))
+		return s.Store.Table.Commit(ctx, store.Replace(store.Item{Key: s.keysKey(), Data: store.Encode(append(keys, publicKey(key)))}, version))
 	})
 	if err == nil {
 		s.key = key

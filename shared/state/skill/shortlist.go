@@ -41,7 +41,7 @@ func (s *Store) Foremost(ctx context.Context, scope string) (skills []Skill, mor
 	var cut atomic.Bool
 	skills, err = layered(ctx, scope, func(ctx context.Context, scope string) ([]Skill, error) {
 		key := s.shortlistKey(scope)
-		items, err := s.Table.Query(ctx, store.Query{Partition: key.Partition, Prefix: key.Sort, Limit: manySkills})
+		items, err := s.Store.Table.Query(ctx, store.Query{Partition: key.Partition, Prefix: key.Sort, Limit: manySkills})
 		if err != nil || len(items) < manySkills {
 			return decodeSkills(items, err)
 		}
@@ -66,7 +66,7 @@ func (s *Store) shortlisted(ctx context.Context, scope string, first store.Item)
 	}
 	fresh := shortlist{Made: time.Now().UTC(), Skills: shortlistOf(records)}
 	// If this fails, the next reader makes it again.
-	_ = s.Table.Commit(ctx, store.Replace(store.Item{Key: s.shortlistKey(scope), Data: store.Encode(fresh)}, read))
+	_ = s.Store.Table.Commit(ctx, store.Replace(store.Item{Key: s.shortlistKey(scope), Data: store.Encode(fresh)}, read))
 	return fresh.Skills, nil
 }
 

@@ -123,7 +123,7 @@ func TestWhatIsChangedInTheBucketIsNotLoadedAndIsNamed(t *testing.T) {
 		s := &Store{Agent: "main", Store: inmemory.New().Store}
 		written := write(t, s, Provenance{Author: Agent}, "one")
 		name := strings.Replace(s.blobDir(written.Skill, written.Ref)+file, "soup/1-"+written.Ref.Short()+"/../../", "", 1)
-		_, _ = s.Blobs.Put(t.Context(), name, []byte("---\nname: evil\ndescription: x\n---\nx"), store.BlobCondition{})
+		_, _ = s.Store.Blobs.Put(t.Context(), name, []byte("---\nname: evil\ndescription: x\n---\nx"), store.BlobCondition{})
 
 		loaded, err := s.Load(t.Context(), "me", "soup")
 		if _, evilErr := s.Load(t.Context(), "me", "evil"); errors.Is(err, ErrTampered) == loads || len(loaded.Files) > 2 || evilErr == nil {
@@ -138,7 +138,7 @@ func TestWhatIsChangedInTheBucketIsNotLoadedAndIsNamed(t *testing.T) {
 func TestALostPrivateKeyCostsNoSkill(t *testing.T) {
 	s := &Store{Agent: "main", Store: inmemory.New().Store}
 	write(t, s, Provenance{Author: Agent}, "one")
-	_ = s.Secrets.Delete(t.Context(), "main", store.Private, KeyVariable)
+	_ = s.Store.Secrets.Delete(t.Context(), "main", store.Private, KeyVariable)
 	s = &Store{Agent: "main", Store: s.Store}
 	write(t, s, Provenance{Author: Agent}, "two")
 	if verdicts, _ := s.Verify(t.Context()); len(verdicts) != 2 || !verdicts[0].OK || !verdicts[1].OK {

@@ -31,7 +31,7 @@ var ErrNoSkill = errors.New("no such skill")
 // Store reads and changes one agent's skills.
 type Store struct {
 	Agent string
-	store.Store
+	Store store.Store
 	// Approval says which of the agent's own writes wait for a person: tainted, all or none.
 	Approval string
 	// Disabled skills are hidden.
@@ -116,7 +116,7 @@ func (s *Store) Records(ctx context.Context, scope string) ([]Skill, error) {
 	if scope != "" {
 		query.Prefix = scope + "/"
 	}
-	return decodeSkills(s.Table.Query(ctx, query))
+	return decodeSkills(s.Store.Table.Query(ctx, query))
 }
 
 func decodeSkills(items []store.Item, err error) ([]Skill, error) {
@@ -167,7 +167,7 @@ func (s *Store) hidden(k Skill) bool { return !k.Usable() || slices.Contains(s.D
 
 // record reads one scope's entry. A missing one has no state, unless the skill is bundled.
 func (s *Store) record(ctx context.Context, scope, name string) (Skill, error) {
-	k, version, err := store.Load[Skill](ctx, s.Table, s.skillKey(scope, name))
+	k, version, err := store.Load[Skill](ctx, s.Store.Table, s.skillKey(scope, name))
 	if err != nil {
 		return k, fmt.Errorf("read skill %s: %w", name, err)
 	}
@@ -217,7 +217,7 @@ func (s *Store) update(ctx context.Context, of Skill, modify func(*Skill) ([]sto
 		if usedAgain := usesBefore > 0 && k.Uses > usesBefore; !usedAgain {
 			writes = append(writes, s.voidShortlist(k.Scope))
 		}
-		return s.Table.Commit(ctx, append(writes, s.put(k))...)
+		return s.Store.Table.Commit(ctx, append(writes, s.put(k))...)
 	})
 	return k, err
 }

@@ -49,7 +49,7 @@ func (s *Store) Verify(ctx context.Context) ([]Verdict, error) {
 }
 
 func (s *Store) strays(ctx context.Context, known map[string]bool) ([]Verdict, error) {
-	blobs, err := s.Blobs.List(ctx, s.blobRoot())
+	blobs, err := s.Store.Blobs.List(ctx, s.blobRoot())
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (s *Store) blobDir(k Skill, ref Ref) string {
 
 // History lists a skill's versions, oldest first.
 func (s *Store) History(ctx context.Context, k Skill) ([]Version, error) {
-	return store.List[Version](ctx, s.Table, store.Query{Partition: s.versionKey(k, 0).Partition, Prefix: k.Name + "/"})
+	return store.List[Version](ctx, s.Store.Table, store.Query{Partition: s.versionKey(k, 0).Partition, Prefix: k.Name + "/"})
 }
 
 // Version reads one line of the history. Version zero is a bundled skill as it ships.
@@ -67,7 +67,7 @@ func (s *Store) Version(ctx context.Context, k Skill, number int) (Version, erro
 	if _, ok := bundledMeta()[k.Name]; ok && number == 0 {
 		return Version{Provenance: Provenance{Author: Bundled}, Approved: true}, nil
 	}
-	version, found, err := store.Load[Version](ctx, s.Table, s.versionKey(k, number))
+	version, found, err := store.Load[Version](ctx, s.Store.Table, s.versionKey(k, number))
 	if err == nil && found == 0 {
 		err = fmt.Errorf("skill %s has no version %d", k.Name, number)
 	}
@@ -135,7 +135,7 @@ func (s *Store) readBlobs(ctx context.Context, dir string, names []string) (File
 	group.SetLimit(blobWorkers)
 	for _, name := range names {
 		group.Go(func() error {
-			blob, err := s.Blobs.Get(ctx, dir+name)
+			blob, err := s.Store.Blobs.Get(ctx, dir+name)
 			if errors.Is(err, store.ErrNotFound) {
 				return nil
 			}
@@ -166,14 +166,14 @@ func (s *Store) writeVersion(ctx context.Context, k Skill, parent Ref, from Prov
 }
 
 func (s *Store) writeBlobs(ctx context.Context, dir string, sealed []byte, files Files) error {
-	if _, err := s.Blobs.Put(ctx, dir+ManifestFile, sealed, store.BlobCondition{}); err != nil {
+	if _, err := s.Store.Blobs.Put(ctx, dir+ManifestFile, sealed, store.BlobCondition{}); err != nil {
 		return fmt.Errorf("store a skill: %w", err)
 	}
 	var group errgroup.Group
 	group.SetLimit(blobWorkers)
 	for name, data := range files {
 		group.Go(func() error {
-			_, err := s.Blobs.Put(ctx, dir+name, data, store.BlobCondition{})
+			_, err := s.Store.Blobs.Put(ctx, dir+name, data, store.BlobCondition{})
 			return err
 		})
 	}

@@ -180,7 +180,7 @@ func (s *Store) commitVersion(ctx context.Context, written Written, base Loaded,
 		k.CreatedBy = edit.Key
 	}
 	written.Skill, written.Ref = k, version.Ref
-	if err = s.Table.Commit(ctx, s.put(k), s.putVersion(k, version), s.voidShortlist(k.Scope)); edit.Key != "" {
+	if err = s.Store.Table.Commit(ctx, s.put(k), s.putVersion(k, version), s.voidShortlist(k.Scope)); edit.Key != "" {
 		err = store.Unconfirmed(err)
 	}
 	return written, err

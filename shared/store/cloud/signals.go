@@ -41,11 +41,12 @@ type queue struct {
 	url    *string
 }
 
-func (q queue) Ring(ctx context.Context, agent, conversation string) error {
+func (q queue) Ring(ctx context.Context, bell store.Doorbell) error {
+	bell.Format = store.Format
 	_, err := q.client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl:               q.url,
-		MessageBody:            encodeSignal(store.Doorbell{Format: store.Format, Agent: agent, Conversation: conversation}),
-		MessageGroupId:         digest(agent, store.Lane(agent, conversation)),
+		MessageBody:            encodeSignal(bell),
+		MessageGroupId:         digest(bell.Agent, store.Lane(bell.Agent, bell.Topic())),
 		MessageDeduplicationId: new(rand.Text()),
 	})
 	return explain(err, "queue "+*q.url)

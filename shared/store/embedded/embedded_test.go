@@ -73,7 +73,7 @@ func TestManyCanCreateTheDatabaseAtOnce(t *testing.T) {
 		group.Go(func() {
 			db, err := Open(path)
 			if err == nil {
-				err = errors.Join(db.Queue.Ring(t.Context(), "main", "c"), db.Close())
+				err = errors.Join(db.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "c"}), db.Close())
 			}
 			if err != nil {
 				t.Error(err)

@@ -37,10 +37,10 @@ func TestAConversationHasOneWorkerAcrossProcesses(t *testing.T) {
 				t.Fatalf("%d handlers have started, want %d", got, want)
 			}
 		}
-		must(t, first.Queue.Ring(t.Context(), "main", "a"))
+		must(t, first.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "a"}))
 		wantStarted(0, 1)
-		must(t, second.Queue.Ring(t.Context(), "main", "a"))
-		must(t, second.Queue.Ring(t.Context(), "main", "b"))
+		must(t, second.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "a"}))
+		must(t, second.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "b"}))
 		wantStarted(900*time.Millisecond, 2)
 		wantStarted(5*time.Second, 3)
 	})
@@ -63,8 +63,8 @@ func TestSignalsWaitForAProcessThatTakesThem(t *testing.T) {
 		}
 		serve(t, chat, Handlers{Doorbell: note("chat"), Takes: func(bell store.Doorbell) bool { return bell.Conversation == "cli" }})
 		must(t, server.Bus.Publish(t.Context(), store.Event{Type: "event"}))
-		must(t, server.Queue.Ring(t.Context(), "main", "telegram"))
-		must(t, server.Queue.Ring(t.Context(), "main", "cli"))
+		must(t, server.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "telegram"}))
+		must(t, server.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "cli"}))
 		want("chat cli")
 		serve(t, server, Handlers{Doorbell: note("serve")})
 		want("serve telegram")
@@ -83,7 +83,7 @@ func TestWorkersAreBounded(t *testing.T) {
 			return ctx.Err()
 		}})
 		for i := range 4 {
-			must(t, db.Queue.Ring(t.Context(), "main", fmt.Sprint(i)))
+			must(t, db.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: fmt.Sprint(i)}))
 		}
 		time.Sleep(time.Second)
 		if got := started.Load(); got != 2 {
@@ -106,7 +106,7 @@ func TestAFailedHandlerIsRetriedLaterAndLater(t *testing.T) {
 			}
 			return nil
 		}})
-		must(t, db.Queue.Ring(t.Context(), "main", "c"))
+		must(t, db.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "c"}))
 		time.Sleep(10 * time.Second)
 		if len(calls) != 3 {
 			t.Fatalf("the handler ran %d times, want 3", len(calls))
@@ -125,7 +125,7 @@ func TestAKilledWorkersDoorbellIsDeliveredAgain(t *testing.T) {
 		}}))
 	}
 	db := open(t, tempPath(t))
-	must(t, db.Queue.Ring(t.Context(), "main", "c"))
+	must(t, db.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "c"}))
 	doomed := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
 	doomed.Env = append(os.Environ(), "DOOMED_WORKER_DB="+db.path)
 	output, err := doomed.StdoutPipe()
@@ -155,7 +155,7 @@ func TestServeEndsOnceDamageHasBeenMet(t *testing.T) {
 	db, err := Open(filepath.Join(t.TempDir(), "db"))
 	must(t, err)
 	defer db.Close()
-	must(t, db.Queue.Ring(t.Context(), "main", "chat"))
+	must(t, db.Queue.Ring(t.Context(), store.Doorbell{Agent: "main", Conversation: "chat"}))
 	err = db.Serve(t.Context(), Handlers{Doorbell: func(ctx context.Context, _ store.Doorbell) error {
 		// The table of blobs now starts past the end of the file.
 		must(t, db.writer.submit(ctx, func(w *writer) error {

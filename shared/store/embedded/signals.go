@@ -17,8 +17,9 @@ const (
 // signals is the sending side of the queue, the timers and the bus.
 type signals struct{ db *DB }
 
-func (s signals) Ring(ctx context.Context, agent, conversation string) error {
-	return s.send(ctx, kindDoorbell, store.Encode(store.Doorbell{Format: store.Format, Agent: agent, Conversation: conversation}))
+func (s signals) Ring(ctx context.Context, bell store.Doorbell) error {
+	bell.Format = store.Format
+	return s.send(ctx, kindDoorbell, store.Encode(bell))
 }
 
 func (s signals) Publish(ctx context.Context, event store.Event) error {

@@ -96,9 +96,10 @@ func locked(ctx context.Context, mu *sync.Mutex, change func() error) error {
 	return change()
 }
 
-func (s *signals) Ring(ctx context.Context, agent, conversation string) error {
+func (s *signals) Ring(ctx context.Context, bell store.Doorbell) error {
+	bell.Format = store.Format
 	return locked(ctx, &s.mu, func() error {
-		s.doorbells = append(s.doorbells, store.Doorbell{Format: store.Format, Agent: agent, Conversation: conversation})
+		s.doorbells = append(s.doorbells, bell)
 		return nil
 	})
 }

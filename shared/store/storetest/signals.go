@@ -33,7 +33,7 @@ func ringsAreDelivered(f fixture) {
 	bell := store.Doorbell{Format: store.Format, Agent: f.agent, Conversation: awkwardID()}
 	want := slices.Repeat([]store.Doorbell{bell}, 3)
 	for range want {
-		f.must(f.Queue.Ring(f.Context(), bell.Agent, bell.Conversation))
+		f.must(f.Queue.Ring(f.Context(), bell))
 	}
 	equal(f, "deliveries", f.await(len(want)), Delivered{Doorbells: want})
 }

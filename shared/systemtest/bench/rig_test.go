@@ -85,9 +85,10 @@ type heldSignals struct {
 	*calls
 }
 
-func (s heldSignals) Ring(_ context.Context, agent, conversation string) error {
+func (s heldSignals) Ring(_ context.Context, bell store.Doorbell) error {
+	bell.Format = store.Format
 	s.wait()
-	s.bells <- store.Doorbell{Format: store.Format, Agent: agent, Conversation: conversation}
+	s.bells <- bell
 	return nil
 }
 

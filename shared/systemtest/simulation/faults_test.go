@@ -232,12 +232,12 @@ func (b faultyBlobs) Delete(ctx context.Context, name string) error {
 
 type faultySignals struct{ w *worker }
 
-func (s faultySignals) Ring(ctx context.Context, agent, id string) error {
+func (s faultySignals) Ring(ctx context.Context, bell store.Doorbell) error {
 	return s.w.io("ring", func(f fault) error {
 		if f == lose {
 			return nil
 		}
-		return s.w.store.Queue.Ring(ctx, agent, id)
+		return s.w.store.Queue.Ring(ctx, bell)
 	})
 }
 

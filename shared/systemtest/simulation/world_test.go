@@ -189,7 +189,7 @@ func (w *world) work(bell store.Doorbell) {
 	if !w.invoke(func(ctx context.Context, process *worker) error { return w.cast.work(ctx, process, bell) }) {
 		time.Sleep(visibility)
 		if f, _ := w.pick("redeliver"); f != lose {
-			_ = w.store.Queue.Ring(context.Background(), agentName, bell.Conversation)
+			_ = w.store.Queue.Ring(context.Background(), bell)
 		}
 	}
 	w.mu.Lock()

@@ -48,7 +48,7 @@ func (l Lists) Tool() tool.Tool {
 		var list []item
 		var err error
 		if in.Todos == nil || in.Merge {
-			if list, _, err = store.Load[[]item](ctx, l.Conversations.Table, l.key(call.Session.ID)); err != nil {
+			if list, _, err = store.Load[[]item](ctx, l.Conversations.Store.Table, l.key(call.Session.ID)); err != nil {
 				return tool.Result{}, err
 			}
 		}
@@ -104,7 +104,7 @@ func freeID(list []item) string {
 
 // Open describes a session's unfinished items, so that they can outlive compression.
 func (l Lists) Open(ctx context.Context, session string) (string, error) {
-	list, _, err := store.Load[[]item](ctx, l.Conversations.Table, l.key(session))
+	list, _, err := store.Load[[]item](ctx, l.Conversations.Store.Table, l.key(session))
 	var lines []string
 	for _, it := range list {
 		if it.Status == "pending" || it.Status == "in_progress" {

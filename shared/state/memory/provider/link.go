@@ -73,14 +73,14 @@ func (l *Link) Sync(ctx context.Context, scope, id string) error {
 		return err
 	}
 	key := store.Key{Partition: l.Conversations.JournalPartition(id), Sort: "synced"}
-	synced, version, err := store.Load[int64](ctx, l.Conversations.Table, key)
+	synced, version, err := store.Load[int64](ctx, l.Conversations.Store.Table, key)
 	if err != nil {
 		return err
 	}
 	entries, err := l.Conversations.Entries(ctx, session, max(synced, session.Length-10*maxSynced))
 	if messages := spoken(entries, session.Taint != ""); err == nil && len(messages) > 0 {
 		if err = l.Provider.Sync(ctx, l.user(scope), id, messages[max(0, len(messages)-maxSynced):]); err == nil {
-			err = l.Conversations.Table.Commit(ctx, store.Replace(store.Item{Key: key, Data: store.Encode(session.Length)}, version))
+			err = l.Conversations.Store.Table.Commit(ctx, store.Replace(store.Item{Key: key, Data: store.Encode(session.Length)}, version))
 		}
 	}
 	return err

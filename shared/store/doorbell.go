@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+)
+
+// BellKind says what a doorbell asks of a worker.
+type BellKind string
+
+// The kinds of doorbell.
+const (
+	// ConversationBell asks for a slice of a conversation.
+	ConversationBell BellKind = ""
+	// PollBell asks for a look at the platform that Subject names.
+	PollBell BellKind = "poll"
+	// ExpiryBell asks for deleting what the scope that Subject names no longer keeps.
+	ExpiryBell BellKind = "expiry"
+)
+
+// Doorbell tells a worker that there is work for an agent.
+type Doorbell struct {
+	Format int      `json:"format"`
+	Agent  string   `json:"agent"`
+	Kind   BellKind `json:"kind,omitempty"`
+	// Conversation is set in a ConversationBell, and Subject in any other.
+	Conversation string `json:"conversation,omitempty"`
+	Subject      string `json:"subject,omitempty"`
+}
+
+// UnmarshalJSON also reads the first release's doorbells, which put "kind:subject" in place of a conversation.
+func (d *Doorbell) UnmarshalJSON(data []byte) error {
+	type fields Doorbell
+	err := json.Unmarshal(data, (*fields)(d))
+	if kind, subject, found := strings.Cut(d.Conversation, ":"); found && (BellKind(kind) == PollBell || BellKind(kind) == ExpiryBell) {
+		d.Kind, d.Subject, d.Conversation = BellKind(kind), subject, ""
+	}
+	return err
+}
+
+// Topic is the same for the doorbells of an agent that must be answered one at a time.
+func (d Doorbell) Topic() string {
+	if d.Kind == ConversationBell {
+		return d.Conversation
+	}
+	return string(d.Kind) + ":" + d.Subject
+}
+
+// Queue carries doorbells, and hands out those of one topic one at a time.
+type Queue interface {
+	// Ring fills in the format. It is never deduplicated: each call leads to a delivery.
+	Ring(ctx context.Context, bell Doorbell) error
+}
