@@ -80,7 +80,7 @@ func retypeset(fresh, quoted, actual []string) []string {
 		source, likeness := -1, 0
 		for j := range quoted {
 			head, tail := commonEnds([]byte(body(quoted[j])), []byte(body(line)))
-			if head+tail > likeness || head+tail == likeness && j == i && likeness > 0 {
+			if head+tail > likeness || head+tail == likeness && j == i && len(fresh) == len(quoted) {
 				source, likeness = j, head+tail
 			}
 		}
