@@ -15,11 +15,11 @@ func approvalsCommand(env *environment) *cobra.Command {
 	var person string
 	withGate := func(run func(*cobra.Command, *approval.Gate, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			st, err := env.store(cmd.Context())
+			parts, err := env.agentParts(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return run(cmd, &approval.Gate{Agent: env.agent, Table: st.Table}, args)
+			return run(cmd, parts.Approvals, args)
 		}
 	}
 	command := &cobra.Command{Use: "approvals", Short: "List and revoke standing approvals"}

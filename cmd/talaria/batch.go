@@ -15,8 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"talaria/shared/app/agent"
-	"talaria/shared/app/inprocess"
+	"talaria/shared/admin"
 	"talaria/shared/channel/client"
 	"talaria/shared/config"
 	"talaria/shared/frontend/batch"
@@ -84,19 +83,7 @@ func (o batchOptions) run(ctx context.Context, env *environment) error {
 	if err := o.prepare(ctx, env); err != nil {
 		return err
 	}
-	var statistics batch.Statistics
-	work := func(ctx context.Context) (err error) {
-		statistics, err = o.Run(ctx, prompts)
-		return err
-	}
-	if env.database == nil {
-		o.Workers = 1 // A new AWS account has few workers, and people need them too.
-		err = work(ctx)
-	} else {
-		worker := &inprocess.Worker{Database: env.database, Agent: env.agent, Slots: 2 * o.Workers, Log: env.log}
-		worker.Take(o.Conversations(), agent.NewHost(agent.Options{Store: env.database.Store, Configs: env.home, Log: env.log}))
-		err = worker.While(ctx, work)
-	}
+	statistics, err := env.station.Batch(ctx, env.agent, o.Batch, prompts)
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted; --resume goes on from here")
@@ -120,7 +107,7 @@ func (o *batchOptions) prepare(ctx context.Context, env *environment) error {
 		return name != "" && slices.ContainsFunc(o.Tools, func(t tool.Tool) bool { return t.In([]string{name}) })
 	})
 	if err != nil {
-		return usageError{err}
+		return admin.Invalid(err)
 	}
 	o.Output, err = batch.OpenOutput(filepath.Join(o.folder, o.name), o.resume)
 	return err

@@ -83,7 +83,7 @@ func runChat(ctx context.Context, env *environment, options chat.Options, query 
 }
 
 func openChat(ctx context.Context, env *environment, options chat.Options) (talker, *agent.Agent, error) {
-	stack, err := env.deployment(ctx)
+	stack, err := env.station.Deployment(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,7 +105,7 @@ func openChat(ctx context.Context, env *environment, options chat.Options) (talk
 	if err := ensureModel(ctx, env); err != nil {
 		return nil, nil, err
 	}
-	if options.Database, err = env.embedded(); err != nil {
+	if options.Database, err = env.station.Database(); err != nil {
 		return nil, nil, err
 	}
 	options.Configs, options.Agent, options.Log = env.home, env.agent, env.log

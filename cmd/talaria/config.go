@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
+	"talaria/shared/admin"
 	"talaria/shared/config"
 	"talaria/shared/store"
 )
@@ -100,9 +102,13 @@ func configSetCommand(env *environment) *cobra.Command {
 }
 
 func setKey(cmd *cobra.Command, env *environment, key, value string) error {
-	if err := env.setKey(cmd.Context(), key, value); err != nil {
+	if err := saveKey(cmd.Context(), env, key, value); err != nil {
 		return err
 	}
+	return showKey(env, key, value)
+}
+
+func showKey(env *environment, key, value string) error {
 	if config.IsSecret(key) {
 		value = config.Mask(value)
 	}
@@ -110,4 +116,12 @@ func setKey(cmd *cobra.Command, env *environment, key, value string) error {
 		fmt.Fprintf(env.errOut, "%s is also set in the environment, which wins over .env.\n", key)
 	}
 	return env.show(map[string]string{"key": key, "value": value}, key+" = "+value)
+}
+
+func saveKey(ctx context.Context, env *environment, key, value string) error {
+	site, err := env.admin(ctx)
+	if err != nil {
+		return err
+	}
+	return site.SetKey(ctx, admin.Host(), key, value)
 }

@@ -1,21 +1,23 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"net/mail"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/admin/deploy"
-	"talaria/shared/app/agent"
-	"talaria/shared/channel/platform"
+	"talaria/shared/app/station"
 	"talaria/shared/config"
 )
 
 type deployOptions struct {
-	awsFlags
+	choice        deploy.Choice
 	from, envFile string
 	upload        bool
 	parameters    map[string]string
@@ -43,7 +45,7 @@ func deployCommand(env *environment) *cobra.Command {
 			return runDeploy(cmd.Context(), env, options)
 		},
 	}
-	options.bind(cmd)
+	awsFlags(cmd, &options.choice)
 	cmd.Flags().StringVar(&options.from, "from", "", "the built repository, or an unpacked release (default: this folder, or the program's own)")
 	cmd.Flags().BoolVar(&options.upload, "upload", false, "copy this machine's sessions, memory, skills and jobs to the stack")
 	cmd.Flags().StringVar(&options.envFile, "env-file", "", "a file of variables that override the home's .env")
@@ -52,70 +54,51 @@ func deployCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
+func awsFlags(cmd *cobra.Command, choice *deploy.Choice) {
+	cmd.Flags().StringVar(&choice.Stack, "stack", "", "the CloudFormation stack's name (default: the last one deployed, or "+deploy.DefaultStack+")")
+	cmd.Flags().StringVar(&choice.Region, "region", "", "the AWS region (default: as for the AWS CLI)")
+	cmd.Flags().StringVar(&choice.Profile, "profile", "", "the AWS profile (default: as for the AWS CLI)")
+}
+
 func runDeploy(ctx context.Context, env *environment, options deployOptions) error {
-	// Whatever can be found wrong is found before anything on AWS changes.
 	if err := addEnvFile(env, options.envFile); err != nil {
 		return err
 	}
-	local, err := agent.NewHost(agent.Options{Configs: env.home, Log: env.log}).Agent(ctx, env.agent)
+	deployer := env.station.Deployer(env.agent, options.choice)
+	deployer.From, deployer.Parameters = options.from, options.parameters
+	done, err := env.station.Deploy(ctx, deployer, station.Upload{Wanted: options.upload, Ask: func() bool { return confirmUpload(env) }})
 	if err != nil {
 		return err
-	}
-	if _, err := local.Models.Describe(""); err != nil {
-		return err
-	}
-	target, err := options.target(ctx, env)
-	if err != nil {
-		return err
-	}
-	release, err := deploy.ReadRelease(os.DirFS(releaseDir(options.from)))
-	if err == nil && target.AWS.BaseEndpoint == nil { // An emulator runs what its own machine can.
-		err = release.CheckArchitecture()
-	}
-	if err != nil {
-		return err
-	}
-	connections, err := checkChannels(ctx, env, local.Config)
-	if err == nil {
-		err = checkAccount(ctx, env, target, local)
-	}
-	if err != nil {
-		return err
-	}
-
-	deployment, err := target.Apply(ctx, release, options.parameters)
-	if err != nil {
-		return err
-	}
-	installed, err := deployment.Install(ctx, env.home, env.agent)
-	if err == nil {
-		err = env.remember(remembered{target.Stack, target.AWS.Region, options.profile})
-	}
-	if err == nil {
-		err = noteBareSandbox(ctx, target, local.Config)
-	}
-	if err == nil {
-		// Before the platforms are connected, so that the stack has no data of its own yet.
-		err = offerUpload(ctx, env, options.upload)
-	}
-	if err != nil {
-		return err
-	}
-	for i, c := range connections {
-		// Secrets made here stay in the deployment: Telegram's would stop `talaria serve` from polling.
-		registration := platform.Registration{URL: deployment.HookURL(env.agent, c.Name), Commands: local.Menu(), Store: deployment.Store}
-		registration.Cloud = target.Cloud(deployment.Bucket)
-		if connections[i].Next, err = c.platform.Connect(ctx, installed, c.identity, registration); err != nil {
-			return err
-		}
 	}
 	return env.show(struct {
-		Stack       string       `json:"stack"`
-		Region      string       `json:"region"`
-		URL         string       `json:"url"`
-		TelegramBot string       `json:"telegram_bot,omitempty"`
-		Channels    []connection `json:"channels,omitempty"`
-	}{target.Stack, target.AWS.Region, deployment.URL, installed.Env["TELEGRAM_BOT_USERNAME"], connections}, "Deployed at "+deployment.URL+"\nThe API is at "+deployment.APIURL+", and `talaria dashboard` signs you in.\n"+nextSteps(connections))
+		Stack       string             `json:"stack"`
+		Region      string             `json:"region"`
+		URL         string             `json:"url"`
+		TelegramBot string             `json:"telegram_bot,omitempty"`
+		Channels    []admin.Connection `json:"channels,omitempty"`
+	}{done.Target.Stack, done.Target.AWS.Region, done.URL, done.Config.Env["TELEGRAM_BOT_USERNAME"], done.Connections},
+		"Deployed at "+done.URL+"\nThe API is at "+done.APIURL+", and `talaria dashboard` signs you in.\n"+nextSteps(done.Connections))
+}
+
+func nextSteps(connections []admin.Connection) string {
+	if len(connections) == 0 {
+		return "No chat platform was connected: run `talaria channel add telegram`, or set TELEGRAM_BOT_TOKEN and TELEGRAM_ALLOWED_USERS, and deploy again."
+	}
+	var steps []string
+	for _, c := range connections {
+		steps = append(steps, fmt.Sprintf("%s is connected as %s. %s\n%s", c.Platform.Title, c.Bot, c.Platform.WithoutRelay, c.Next))
+	}
+	return strings.Join(steps, "\n")
+}
+
+func confirmUpload(env *environment) bool {
+	if _, ok := terminalOf(env.in); !ok {
+		fmt.Fprintln(env.errOut, "This machine's sessions, memory, skills and jobs stay here. `talaria deploy --upload` copies them.")
+		return false
+	}
+	fmt.Fprint(env.errOut, "Copy this machine's sessions, memory, skills and jobs to the stack? [Y/n] ")
+	answer, _ := bufio.NewReader(env.in).ReadString('\n') // No answer is no yes.
+	return answer != "" && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "n")
 }
 
 // addEnvFile ranks a file's variables below the process's and above the home's.

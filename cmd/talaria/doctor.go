@@ -7,30 +7,12 @@ import (
 
 	"talaria/shared/admin/doctor"
 	"talaria/shared/channel/console"
-	"talaria/shared/config"
 )
 
-func (d *deployed) deadLetters(ctx context.Context) (int, error) {
-	queue, err := d.target.DeadLetters(ctx, d.resources)
-	if err != nil {
-		return 0, err
-	}
-	return queue.Count(ctx)
-}
-
 func (e *environment) doctor(ctx context.Context) error {
-	parts, err := e.agentParts(ctx)
-	if err == nil && e.stack != nil && e.agent == config.MainAgent {
-		err = useAccount(ctx, parts.Config.Env, e.stack.target)
-	}
+	examiner, err := e.station.Doctor(ctx, e.agent)
 	findings := []doctor.Finding{{Check: "settings and storage", Detail: e.redact(fmt.Sprint(err)), Remedy: "put that right, and run `talaria doctor` again"}}
 	if err == nil {
-		examiner := doctor.Doctor{Agent: parts}
-		if e.stack != nil {
-			examiner.Stack = &doctor.Stack{HookURL: e.stack.HookURL, Quota: e.stack.target.Quota, DeadLetters: e.stack.deadLetters}
-		} else {
-			examiner.CheckDatabase = e.database.Check
-		}
 		findings = examiner.Examine(ctx)
 	}
 	var lines, failed []string
@@ -45,4 +27,11 @@ func (e *environment) doctor(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("these checks failed: %s", strings.Join(failed, ", "))
+}
+
+func (e *environment) redrive(ctx context.Context) error {
+	if err := e.station.Redrive(ctx); err != nil {
+		return err
+	}
+	return e.show(map[string]bool{"redriven": true}, "Everything that is overdue has been queued again.")
 }

@@ -5,12 +5,13 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/spf13/cobra"
+
+	"talaria/shared/admin"
 	"talaria/shared/app/agent"
+	"talaria/shared/app/station"
 	"talaria/shared/base/guard"
 	"talaria/shared/config"
-	"talaria/shared/state/spend"
-	"talaria/shared/store"
-	"talaria/shared/store/embedded"
 )
 
 // environment is how a command reaches everything outside itself.
@@ -28,10 +29,8 @@ type environment struct {
 	log      *slog.Logger
 	logLevel slog.LevelVar
 
-	// local keeps a command on this machine. Otherwise stack is set on first use, if the home has been deployed.
-	local    bool
-	stack    *deployed
-	database *embedded.DB
+	// station chooses between this machine and the stack.
+	station station.Station
 }
 
 func (e *environment) open() (err error) {
@@ -42,57 +41,8 @@ func (e *environment) open() (err error) {
 	e.log = slog.New(guard.LogHandler(slog.NewTextHandler(e.errOut, &slog.HandlerOptions{Level: &e.logLevel}), guard.Following(e.home.SecretValues)))
 	slog.SetDefault(e.log) // Packages that are handed no logger must not get past the redaction.
 	e.home.Agent, e.home.Model, e.home.Log = e.agent, e.model, e.log
+	e.station.Home, e.station.Log, e.station.Progress = e.home, e.log, e.errOut
 	return nil
-}
-
-// config returns the settings of the agent that the command acts on.
-func (e *environment) config(ctx context.Context) (*config.Config, error) {
-	return e.configOf(ctx, e.agent)
-}
-
-// store returns the agent's storage. Commands that only read and write records need no more than this.
-func (e *environment) store(ctx context.Context) (store.Store, error) {
-	stack, err := e.deployment(ctx)
-	if err != nil {
-		return store.Store{}, err
-	}
-	if stack != nil {
-		return stack.Store, nil
-	}
-	database, err := e.embedded()
-	if err != nil {
-		return store.Store{}, err
-	}
-	return database.Store, nil
-}
-
-// embedded opens the home's database on first use, for commands that also serve its queue and timers.
-func (e *environment) embedded() (*embedded.DB, error) {
-	if e.database == nil {
-		database, err := embedded.Open(e.home.Database())
-		if err != nil {
-			return nil, err
-		}
-		database.Secrets = e.home
-		e.database = database
-	}
-	return e.database, nil
-}
-
-// agentParts builds the agent that the command acts on, for its stores and operations.
-func (e *environment) agentParts(ctx context.Context) (*agent.Agent, error) {
-	options, err := e.hostOptions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return agent.NewHost(options).Agent(ctx, e.agent)
-}
-
-func (e *environment) close() error {
-	if e.database == nil {
-		return nil
-	}
-	return e.database.Close()
 }
 
 func (e *environment) redact(text string) string {
@@ -102,11 +52,45 @@ func (e *environment) redact(text string) string {
 	return guard.NewRedactor(e.home.SecretValues()...).Redact(text)
 }
 
-func (e *environment) ledger(ctx context.Context, agent string) (*spend.Ledger, error) {
-	st, err := e.store(ctx)
+// admin returns the operations on the agent that the command acts on.
+func (e *environment) admin(ctx context.Context) (admin.Admin, error) {
+	return e.station.Admin(ctx, e.agent)
+}
+
+// config returns that agent's settings.
+func (e *environment) config(ctx context.Context) (*config.Config, error) {
+	site, err := e.admin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := e.configOf(ctx, agent)
-	return &spend.Ledger{Config: cfg, Table: st.Table}, err
+	return site.Site.Load(ctx, e.agent)
+}
+
+// agentParts builds that agent, for its stores.
+func (e *environment) agentParts(ctx context.Context) (*agent.Agent, error) {
+	return e.station.Agent(ctx, e.agent)
+}
+
+type runner = func(*cobra.Command, []string) error
+
+// withAdmin adapts an action on the site to a command.
+func withAdmin(env *environment, action func(context.Context, admin.Admin, []string) error) runner {
+	return func(cmd *cobra.Command, args []string) error {
+		site, err := env.admin(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return action(cmd.Context(), site, args)
+	}
+}
+
+// withAgent adapts an action on the agent's records to a command.
+func withAgent(env *environment, action func(context.Context, *admin.Agent, []string) error) runner {
+	return func(cmd *cobra.Command, args []string) error {
+		parts, err := env.agentParts(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return action(cmd.Context(), parts.Admin(), args)
+	}
 }

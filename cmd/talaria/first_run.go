@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"talaria/shared/admin"
 	"talaria/shared/model/llm"
 )
 
@@ -74,7 +75,7 @@ func takeKey(ctx context.Context, env *environment, screen *term.Terminal) error
 		}
 		key = strings.Trim(key, " \t\"'")
 	}
-	if err := env.home.SetKey(ctx, env.agent, p.Keys[0], key); err != nil {
+	if err := saveKey(ctx, env, p.Keys[0], key); err != nil {
 		return err
 	}
 	return adoptModel(ctx, env, screen, p.ID)
@@ -104,15 +105,15 @@ func takeAddress(ctx context.Context, env *environment, screen *term.Terminal, s
 	if err != nil {
 		return err
 	}
-	return env.home.SetKey(ctx, env.agent, setting, address)
+	return saveKey(ctx, env, setting, address)
 }
 
 func adoptModel(ctx context.Context, env *environment, screen *term.Terminal, name string) error {
-	cfg, err := env.config(ctx)
+	site, err := env.admin(ctx)
 	if err != nil {
 		return err
 	}
-	chosen, err := saveModel(ctx, env, cfg, name)
+	chosen, err := site.SetModel(ctx, admin.Host(), name)
 	if err == nil {
 		fmt.Fprintf(screen, "Saved in %s. The model is %s; `talaria model set` changes it.\n", env.home.AgentDir(env.agent), chosen.Name)
 	}

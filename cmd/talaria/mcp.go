@@ -13,13 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
 	"talaria/shared/model"
-	"talaria/shared/store"
 )
-
-const mcpSection = "mcp_servers"
 
 var fieldName = regexp.MustCompile(`^[\w-]+$`)
 
@@ -33,27 +31,18 @@ func mcpCommand(env *environment) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return testServer(cmd.Context(), env, args[0]) },
 	}, &cobra.Command{
 		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a server and the secrets that were added with it", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return removeServer(cmd.Context(), env, args[0]) },
+		RunE: withAdmin(env, func(ctx context.Context, site admin.Admin, args []string) error {
+			if err := site.RemoveServer(ctx, admin.Host(), args[0]); err != nil {
+				return err
+			}
+			return env.show(map[string]string{"name": args[0]}, "Removed "+args[0]+".")
+		}),
 	})
 	return command
 }
 
-// newServer is an entry of mcp_servers, with only what was given.
-type newServer struct {
-	URL       string            `yaml:"url,omitempty"`
-	Transport string            `yaml:"transport,omitempty"`
-	Headers   map[string]string `yaml:"headers,omitempty"`
-	Command   string            `yaml:"command,omitempty"`
-	Args      []string          `yaml:"args,omitempty"`
-	Env       map[string]string `yaml:"env,omitempty"`
-	Tools     struct {
-		Include []string `yaml:"include,omitempty"`
-		Exclude []string `yaml:"exclude,omitempty"`
-	} `yaml:"tools,omitempty"`
-}
-
 func mcpAddCommand(env *environment) *cobra.Command {
-	var server newServer
+	var server admin.NewServer
 	var headers, variables []string
 	command := &cobra.Command{
 		Use:   "add NAME (--url URL | -- COMMAND [ARG...])",
@@ -61,7 +50,7 @@ func mcpAddCommand(env *environment) *cobra.Command {
 		Example: "  talaria mcp add docs --url https://example.com/mcp --header 'Authorization: Bearer TOKEN'\n" +
 			"  talaria mcp add notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes",
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: withAdmin(env, func(ctx context.Context, site admin.Admin, args []string) (err error) {
 			rest := args[1:]
 			if server.Command+server.URL == "" && len(rest) > 0 {
 				if server.Command, rest = rest[0], rest[1:]; strings.Contains(server.Command, "://") {
@@ -72,11 +61,14 @@ func mcpAddCommand(env *environment) *cobra.Command {
 			if server.Headers, err = namedValues(headers); err == nil {
 				server.Env, err = namedValues(variables)
 			}
-			if err = cmp.Or(err, config.CheckServerName(args[0]), config.MCPServer{URL: server.URL, Command: server.Command}.Validate()); err != nil {
-				return usageError{err}
+			if err != nil {
+				return admin.Invalid(err)
 			}
-			return addServer(cmd.Context(), env, args[0], server)
-		},
+			if err := site.AddServer(ctx, admin.Host(), args[0], server); err != nil {
+				return err
+			}
+			return env.show(map[string]string{"name": args[0]}, fmt.Sprintf("Added %s. `talaria mcp test %[1]s` lists its tools.", args[0]))
+		}),
 	}
 	flags := command.Flags()
 	flags.StringVar(&server.URL, "url", "", "the address of a streamable HTTP server")
@@ -100,48 +92,6 @@ func namedValues(pairs []string) (map[string]string, error) {
 		values[strings.TrimSpace(pair[:at])] = strings.TrimSpace(pair[at+1:])
 	}
 	return values, nil
-}
-
-// serverVariable names where a header or variable of a server is kept. It ends as the field does, so a secret stays one.
-func serverVariable(server, field string) string {
-	return strings.ToUpper(config.ToolName("TALARIA_MCP_" + server + "__" + field))
-}
-
-func addServer(ctx context.Context, env *environment, name string, server newServer) error {
-	cfg, err := env.config(ctx)
-	if err != nil {
-		return err
-	}
-	if _, taken := cfg.MCPServers[name]; taken {
-		return fmt.Errorf("there is a server %s already; `talaria mcp remove %[1]s` removes it", name)
-	}
-	secrets := map[string]string{}
-	for _, values := range []map[string]string{server.Headers, server.Env} {
-		for field, value := range values {
-			if variable := serverVariable(name, field); value != "" && config.Unset(value) == "" {
-				secrets[variable], values[field] = value, "${"+variable+"}"
-				err = cmp.Or(err, config.CheckVariable(variable, value))
-			}
-		}
-	}
-	if err != nil {
-		return err
-	}
-	err = env.editSettings(ctx, env.agent, func(home *config.Home) error {
-		if err := home.AddEntry(env.agent, mcpSection, name, server); err != nil {
-			return err
-		}
-		for variable, value := range secrets {
-			if err := home.Set(ctx, env.agent, store.Private, variable, value); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return env.show(map[string]string{"name": name}, fmt.Sprintf("Added %s. `talaria mcp test %[1]s` lists its tools.", name))
 }
 
 func listServers(ctx context.Context, env *environment) error {
@@ -171,19 +121,11 @@ func listServers(ctx context.Context, env *environment) error {
 	})
 }
 
-func configWithServer(ctx context.Context, env *environment, name string) (*config.Config, error) {
-	cfg, err := env.config(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, ok := cfg.MCPServers[name]; !ok {
-		return nil, fmt.Errorf("there is no MCP server %.60q; `talaria mcp list` lists them", name)
-	}
-	return cfg, nil
-}
-
 func testServer(ctx context.Context, env *environment, name string) error {
-	cfg, err := configWithServer(ctx, env, name)
+	cfg, err := env.config(ctx)
+	if err == nil {
+		err = admin.HasServer(cfg, name)
+	}
 	if err != nil {
 		return err
 	}
@@ -196,24 +138,4 @@ func testServer(ctx context.Context, env *environment, name string) error {
 	return printList(env, specs, []string{"TOOL", "DESCRIPTION"}, func(spec model.ToolSpec) []string {
 		return []string{spec.Name, fmt.Sprintf("%.80s", spec.Description)}
 	})
-}
-
-func removeServer(ctx context.Context, env *environment, name string) error {
-	cfg, err := configWithServer(ctx, env, name)
-	if err != nil {
-		return err
-	}
-	err = env.editSettings(ctx, env.agent, func(home *config.Home) error {
-		err := home.RemoveEntry(env.agent, mcpSection, name)
-		for variable := range cfg.Env {
-			if err == nil && strings.HasPrefix(variable, serverVariable(name, "")) {
-				err = home.Delete(ctx, env.agent, store.Private, variable)
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return env.show(map[string]string{"name": name}, "Removed "+name+".")
 }

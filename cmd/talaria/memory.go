@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/channel/console"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
@@ -45,7 +46,7 @@ func memoryCommand(env *environment) *cobra.Command {
 func memoryTarget(args []string) (memory.Target, error) {
 	target, err := memory.ParseTarget(cmp.Or(strings.Join(args, ""), string(memory.Notes)))
 	if err != nil {
-		return "", usageError{err}
+		return "", admin.Invalid(err)
 	}
 	return target, nil
 }

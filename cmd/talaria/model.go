@@ -5,11 +5,10 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/config"
+	"talaria/shared/admin"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 )
@@ -102,15 +101,11 @@ func listProviders(ctx context.Context, env *environment) error {
 
 // storedModels is for the commands that read the table or ask a provider.
 func storedModels(ctx context.Context, env *environment) (*llm.Service, error) {
-	cfg, err := env.config(ctx)
+	parts, err := env.agentParts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	st, err := env.store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return llm.New(llm.Options{Config: cfg, Table: st.Table, HTTP: cfg.ServiceClient()}), nil
+	return parts.Models, nil
 }
 
 func listModels(ctx context.Context, env *environment, provider string) error {
@@ -132,14 +127,15 @@ func listModels(ctx context.Context, env *environment, provider string) error {
 }
 
 func setModel(ctx context.Context, env *environment, name string) error {
-	if strings.TrimSpace(name) == "" {
-		return usagef("name a model, as in anthropic:claude-sonnet-5")
-	}
-	cfg, err := env.config(ctx)
+	site, err := env.admin(ctx)
 	if err != nil {
 		return err
 	}
-	chosen, err := saveModel(ctx, env, cfg, name)
+	chosen, err := site.SetModel(ctx, admin.Host(), name)
+	if err != nil {
+		return err
+	}
+	cfg, err := env.config(ctx)
 	if err != nil {
 		return err
 	}
@@ -147,21 +143,6 @@ func setModel(ctx context.Context, env *environment, name string) error {
 		fmt.Fprintf(env.errOut, "TALARIA_MODEL is set to %s, which overrides this until you unset it.\n", override)
 	}
 	return env.show(modelView{Name: chosen.Name, Window: chosen.Window, Price: chosen.Price}, "The main model is now "+chosen.Name+".")
-}
-
-func saveModel(ctx context.Context, env *environment, cfg *config.Config, name string) (llm.Description, error) {
-	models := llm.New(llm.Options{Config: cfg})
-	chosen, err := models.Describe(name)
-	if err != nil {
-		return chosen, err
-	}
-	// The section's address and key must stay with the provider that they were written for.
-	if owner := models.SectionProvider(); cfg.Model.BaseURL+cfg.Model.APIKey != "" && owner != "" && owner != cfg.Model.Provider {
-		if err := env.setKey(ctx, "model.provider", owner); err != nil {
-			return chosen, err
-		}
-	}
-	return chosen, env.setKey(ctx, "model", chosen.Name)
 }
 
 func resetKeys(ctx context.Context, env *environment) error {

@@ -27,7 +27,7 @@ func relayCommand(env *environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			database, err := env.embedded()
+			database, err := env.station.Database()
 			if err != nil {
 				return err
 			}

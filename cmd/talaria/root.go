@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/config"
 )
 
@@ -52,10 +53,8 @@ func commands(env *environment) []*cobra.Command {
 	}
 }
 
-// usageError is a mistake in the command line that only the command itself can notice.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+// usagef reports a mistake in the command line that only the command itself can notice.
+func usagef(format string, args ...any) error { return admin.Invalid(fmt.Errorf(format, args...)) }
 
 // run returns the exit code: 0, 1 on failure, 2 on wrong usage.
 func run(ctx context.Context, args []string, env *environment) int {
@@ -70,11 +69,11 @@ func run(ctx context.Context, args []string, env *environment) int {
 		return env.open()
 	})
 	command, err := root.ExecuteContextC(ctx)
-	if err = errors.Join(err, env.close()); err == nil {
+	if err = errors.Join(err, env.station.Close()); err == nil {
 		return 0
 	}
 	fmt.Fprintln(env.errOut, "talaria:", env.redact(err.Error()))
-	if _, usage := errors.AsType[usageError](err); usage || !started {
+	if _, usage := errors.AsType[admin.InvalidError](err); usage || !started {
 		fmt.Fprintf(env.errOut, "Run '%s --help' for usage.\n", command.CommandPath())
 		return 2
 	}
@@ -94,7 +93,7 @@ func rootCommand(env *environment) *cobra.Command {
 	root.SetErr(env.errOut)
 	root.PersistentFlags().StringVar(&env.agent, "agent", config.MainAgent, "the agent to act on")
 	root.PersistentFlags().BoolVar(&env.json, "json", false, "print JSON where a command lists or shows")
-	root.PersistentFlags().BoolVar(&env.local, "local", false, "act on this machine, although the home has been deployed")
+	root.PersistentFlags().BoolVar(&env.station.Local, "local", false, "act on this machine, although the home has been deployed")
 	root.AddCommand(commands(env)...)
 	return root
 }

@@ -3,136 +3,70 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/config"
-	"talaria/shared/store"
+	"talaria/shared/admin"
 )
 
-type secretView struct {
-	Name    string `json:"name"`
-	Sandbox bool   `json:"sandbox"`
+type secretCLI struct {
+	*environment
+	sandbox bool
 }
 
 func secretCommand(env *environment) *cobra.Command {
-	var forSandbox bool
+	s := &secretCLI{environment: env}
 	command := &cobra.Command{Use: "secret", Short: "Keep secrets, and pass some to the sandbox"}
-	command.PersistentFlags().BoolVar(&forSandbox, "sandbox", false, "the secret is for the owner's commands, and not for the agent")
+	command.PersistentFlags().BoolVar(&s.sandbox, "sandbox", false, "the secret is for the owner's commands, and not for the agent")
 	command.AddCommand(&cobra.Command{
-		Use:     "set NAME [VALUE]",
-		Short:   "Store a secret; with no VALUE it is read from standard input",
-		Example: "  talaria secret set GITHUB_TOKEN --sandbox",
-		Args:    cobra.RangeArgs(1, 2),
-		RunE:    func(cmd *cobra.Command, args []string) error { return setSecret(cmd, env, args, forSandbox) },
+		Use: "set NAME [VALUE]", Short: "Store a secret; with no VALUE it is read from standard input", Example: "  talaria secret set GITHUB_TOKEN --sandbox",
+		Args: cobra.RangeArgs(1, 2), RunE: withAdmin(env, s.set),
 	}, &cobra.Command{
-		Use:   "list",
-		Short: "List the names of the secrets",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return listSecrets(cmd, env, forSandbox) },
+		Use: "list", Short: "List the names of the secrets", Args: cobra.NoArgs, RunE: withAdmin(env, s.list),
 	}, &cobra.Command{
-		Use:   "remove NAME",
-		Short: "Remove a secret; with --sandbox, only the one that commands get",
-		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return removeSecret(cmd, env, args[0], forSandbox) },
+		Use: "remove NAME", Short: "Remove a secret; with --sandbox, only the one that commands get", Args: cobra.ExactArgs(1), RunE: withAdmin(env, s.remove),
 	})
 	return command
 }
 
-func setSecret(cmd *cobra.Command, env *environment, args []string, forSandbox bool) (err error) {
-	view, value := secretView{args[0], forSandbox}, strings.Join(args[1:], "")
-	if !config.IsVariable(view.Name) {
-		return usagef("%.80q is not a variable's name; use capitals, digits and _, as in GITHUB_TOKEN", view.Name)
+func (s *secretCLI) set(ctx context.Context, site admin.Admin, args []string) (err error) {
+	secret, value := admin.Secret{Name: args[0], Sandbox: s.sandbox}, strings.Join(args[1:], "")
+	if err := secret.Check(); err != nil {
+		return err
 	}
 	if value == "" || value == "-" {
-		if value, err = readSecret(env, view.Name); err != nil {
+		if value, err = readSecret(s.environment, secret.Name); err != nil {
 			return fmt.Errorf("read the value: %w", err)
 		}
 	}
-	name := view.Name
-	if forSandbox {
-		name = config.SandboxPrefix + name
-	}
-	err = env.changeSecrets(cmd.Context(), func(secrets store.Secrets) error {
-		return secrets.Set(cmd.Context(), env.agent, config.ShelfOf(name), name, strings.TrimSpace(value))
-	})
-	if err != nil {
+	if err := site.SetSecret(ctx, admin.Host(), secret, value); err != nil {
 		return err
 	}
-	return env.show(view, view.Name+" is stored for "+view.user()+".")
+	return s.show(secret, secret.Name+" is stored for "+userOf(secret)+".")
 }
 
-// changeSecrets changes a stack's copy in the home as well, since the next deploy uploads that.
-func (e *environment) changeSecrets(ctx context.Context, change func(store.Secrets) error) error {
-	st, err := e.store(ctx)
-	if err != nil {
-		return err
-	}
-	if err := change(st.Secrets); err != nil || e.stack == nil || !slices.Contains(e.home.Agents(), e.agent) {
-		return err
-	}
-	return change(e.home)
-}
-
-func (v secretView) user() string {
-	if v.Sandbox {
+func userOf(secret admin.Secret) string {
+	if secret.Sandbox {
 		return "the sandbox"
 	}
 	return "the agent"
 }
 
-func storedSecrets(cmd *cobra.Command, env *environment) ([]string, error) {
-	st, err := env.store(cmd.Context())
-	if err != nil {
-		return nil, err
-	}
-	all := map[string]string{}
-	for _, shelf := range []store.Shelf{store.Inbound, store.Private} {
-		shelved, err := st.Secrets.Read(cmd.Context(), env.agent, shelf)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(all, shelved)
-	}
-	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
-	return slices.Sorted(maps.Keys(all)), nil
-}
-
-func listSecrets(cmd *cobra.Command, env *environment, onlySandbox bool) error {
-	names, err := storedSecrets(cmd, env)
+func (s *secretCLI) list(ctx context.Context, site admin.Admin, _ []string) error {
+	secrets, err := site.Secrets(ctx, admin.Host())
 	if err != nil {
 		return err
 	}
-	var views []secretView
-	for _, name := range names {
-		if name, forSandbox := strings.CutPrefix(name, config.SandboxPrefix); forSandbox || !onlySandbox {
-			views = append(views, secretView{name, forSandbox})
-		}
-	}
-	return printList(env, views, []string{"NAME", "FOR"}, func(v secretView) []string { return []string{v.Name, v.user()} })
+	secrets = slices.DeleteFunc(secrets, func(secret admin.Secret) bool { return s.sandbox && !secret.Sandbox })
+	return printList(s.environment, secrets, []string{"NAME", "FOR"}, func(secret admin.Secret) []string { return []string{secret.Name, userOf(secret)} })
 }
 
-func removeSecret(cmd *cobra.Command, env *environment, name string, onlySandbox bool) error {
-	names, err := storedSecrets(cmd, env)
-	if err != nil {
+func (s *secretCLI) remove(ctx context.Context, site admin.Admin, args []string) error {
+	secret := admin.Secret{Name: args[0], Sandbox: s.sandbox}
+	if err := site.RemoveSecret(ctx, admin.Host(), secret); err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(stored string) bool {
-		return stored != config.SandboxPrefix+name && (stored != name || onlySandbox)
-	})
-	if len(names) == 0 {
-		return fmt.Errorf("there is no secret %.80q; `talaria secret list` shows them", name)
-	}
-	for _, stored := range names {
-		err := env.changeSecrets(cmd.Context(), func(secrets store.Secrets) error {
-			return secrets.Delete(cmd.Context(), env.agent, config.ShelfOf(stored), stored)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return env.show(secretView{name, onlySandbox}, name+" is removed.")
+	return s.show(secret, secret.Name+" is removed.")
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"talaria/shared/admin/deploy"
+	"talaria/shared/app/station"
 	"talaria/shared/config"
 	"talaria/shared/store"
 	"talaria/shared/store/inmemory"
@@ -30,7 +31,7 @@ func TestADeployDoesNotUndoAChangeToASecret(t *testing.T) {
 	upload()
 	for _, args := range []string{"secret set ROTATED_KEY fresh", "secret remove REMOVED_KEY"} {
 		var out strings.Builder
-		env := &environment{out: &out, errOut: &out, environ: []string{"TALARIA_HOME=" + home.Dir}, stack: &deployed{Deployment: &deploy.Deployment{Store: stack}}}
+		env := &environment{out: &out, errOut: &out, environ: []string{"TALARIA_HOME=" + home.Dir}, station: station.Station{Stack: &deploy.Deployment{Store: stack}}}
 		if code := run(t.Context(), strings.Fields(args), env); code != 0 {
 			t.Fatalf("talaria %s = %d:\n%s", args, code, &out)
 		}

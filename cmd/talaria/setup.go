@@ -15,7 +15,7 @@ import (
 
 // setup asks for each thing in turn. An empty answer keeps what is there, so it can be run again.
 func (e *environment) setup(ctx context.Context) error {
-	e.local = true
+	e.station.Local = true
 	if err := ensureModel(ctx, e); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (e *environment) setup(ctx context.Context) error {
 		}
 	}
 	set := func(key string) func(string) error {
-		return func(value string) error { return e.home.SetKey(ctx, e.agent, key, value) }
+		return func(value string) error { return saveKey(ctx, e, key, value) }
 	}
 	for _, step := range []struct {
 		question, usual string

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talaria/shared/app/api"
+	"talaria/shared/admin"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/token"
 )
@@ -19,10 +19,10 @@ func tokenCommand(env *environment) *cobra.Command {
 	group := &cobra.Command{Use: "token", Short: "Give programs access to the API"}
 	group.AddCommand(createTokenCommand(env), &cobra.Command{
 		Use: "list", Short: "List tokens, sign-in links and signed-in browsers", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return env.listTokens(cmd.Context()) },
+		RunE: withAgent(env, env.listTokens),
 	}, &cobra.Command{
 		Use: "revoke ID|NAME", Short: "End a token at once", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return env.revokeToken(cmd.Context(), args[0]) },
+		RunE: withAgent(env, env.revokeToken),
 	})
 	return group
 }
@@ -36,7 +36,7 @@ func createTokenCommand(env *environment) *cobra.Command {
 	command := &cobra.Command{
 		Use: "create [NAME]", Short: "Make a token, and print it this once", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			wanted := token.Token{Name: conversation.Title(cmp.Or(strings.Join(args, ""), name)), Agent: env.agent}
+			wanted := token.Token{Name: conversation.Title(cmp.Or(strings.Join(args, ""), name))}
 			for _, scope := range scopes {
 				wanted.Scopes = append(wanted.Scopes, token.Scope(strings.ToLower(strings.TrimSpace(scope))))
 			}
@@ -60,26 +60,12 @@ func createTokenCommand(env *environment) *cobra.Command {
 	return command
 }
 
-// tokens returns the agent's tokens, and the holder that person names.
-func (e *environment) tokens(ctx context.Context, person string) (token.Store, conversation.Sender, error) {
-	parts, err := e.agentParts(ctx)
-	if err != nil {
-		return token.Store{}, conversation.Sender{}, err
-	}
-	holder, allowed, err := api.Holder(ctx, parts, strings.TrimSpace(person))
-	if err == nil && !allowed {
-		err = fmt.Errorf("%.80q is not an account that may use the agent; allow it first, and name it as PLATFORM:ID", person)
-	}
-	return token.Store{Table: parts.Store.Table}, holder, err
-}
-
 func (e *environment) createToken(ctx context.Context, wanted token.Token, person string) error {
-	tokens, holder, err := e.tokens(ctx, person)
+	parts, err := e.agentParts(ctx)
 	if err != nil {
 		return err
 	}
-	wanted.Holder = holder
-	made, secret, err := tokens.Create(ctx, wanted)
+	made, secret, err := parts.Admin().CreateToken(ctx, admin.Host(), person, wanted)
 	if err != nil {
 		return err
 	}
@@ -92,17 +78,8 @@ func (e *environment) createToken(ctx context.Context, wanted token.Token, perso
 	}{made, secret}, secret)
 }
 
-func (e *environment) allTokens(ctx context.Context) (token.Store, []token.Token, error) {
-	tokens, _, err := e.tokens(ctx, conversation.OwnerPerson)
-	if err != nil {
-		return tokens, nil, err
-	}
-	all, err := tokens.List(ctx, e.agent)
-	return tokens, all, err
-}
-
-func (e *environment) listTokens(ctx context.Context) error {
-	_, all, err := e.allTokens(ctx)
+func (e *environment) listTokens(ctx context.Context, a *admin.Agent, _ []string) error {
+	all, err := a.Tokens(ctx, admin.Host())
 	if err != nil {
 		return err
 	}
@@ -115,17 +92,13 @@ func (e *environment) listTokens(ctx context.Context) error {
 	})
 }
 
-func (e *environment) revokeToken(ctx context.Context, name string) error {
-	tokens, all, err := e.allTokens(ctx)
+func (e *environment) revokeToken(ctx context.Context, a *admin.Agent, args []string) error {
+	found, err := a.FindToken(ctx, admin.Host(), args[0])
+	if err == nil {
+		err = a.RevokeToken(ctx, admin.Host(), found.ID)
+	}
 	if err != nil {
 		return err
 	}
-	all = slices.DeleteFunc(all, func(t token.Token) bool { return t.ID != name && t.Name != name })
-	if len(all) != 1 {
-		return fmt.Errorf("%d tokens have that id or name; give an id from `talaria token list`", len(all))
-	}
-	if err := tokens.Revoke(ctx, e.agent, all[0].ID); err != nil {
-		return err
-	}
-	return e.show(all[0], "Revoked "+all[0].ID+".")
+	return e.show(found, "Revoked "+found.ID+".")
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/base/messaging"
 	"talaria/shared/state/conversation"
-	"talaria/shared/tool"
 )
 
 func toolsCommand(env *environment) *cobra.Command {
@@ -24,9 +24,13 @@ func toolsCommand(env *environment) *cobra.Command {
 	for _, verb := range []string{"enable", "disable"} {
 		command.AddCommand(&cobra.Command{
 			Use: verb + " TOOLSET...", Short: strings.ToUpper(verb[:1]) + verb[1:] + " toolsets, everywhere or on one --platform", Args: cobra.MinimumNArgs(1),
-			RunE: func(cmd *cobra.Command, args []string) error {
-				return switchToolsets(cmd, env, strings.ToLower(platform), args, verb == "enable")
-			},
+			RunE: withAdmin(env, func(ctx context.Context, site admin.Admin, args []string) error {
+				key, value, err := site.SwitchToolsets(ctx, admin.Host(), strings.ToLower(platform), args, verb == "enable")
+				if err != nil {
+					return err
+				}
+				return showKey(env, key, value)
+			}),
 		})
 	}
 	return command
@@ -78,30 +82,4 @@ func listTools(ctx context.Context, env *environment, platform string) error {
 	return printList(env, rows, []string{"TOOLSET", "TOOL", "STATUS"}, func(r toolRow) []string {
 		return []string{cmp.Or(r.Toolset, "-"), r.Name, r.Status}
 	})
-}
-
-func switchToolsets(cmd *cobra.Command, env *environment, platform string, names []string, enable bool) error {
-	parts, err := env.agentParts(cmd.Context())
-	if err != nil {
-		return err
-	}
-	registry := parts.Engine.Tools
-	for _, name := range names {
-		if len(registry.Toolsets(func(t tool.Tool) bool { return t.In([]string{name}) })) == 0 {
-			return usagef("there is no toolset %.60q; there are %s", name, strings.Join(registry.Toolsets(func(tool.Tool) bool { return true }), ", "))
-		}
-	}
-	key, listed, add := "agent.disabled_toolsets", parts.Config.Turn.DisabledToolsets, !enable
-	if platform != "" {
-		if !fieldName.MatchString(platform) {
-			return usagef("%.60q is not the name of a platform", platform)
-		}
-		var limited bool
-		if listed, limited = parts.Config.PlatformToolsets[platform]; !limited {
-			listed = []string{"all"}
-		}
-		key, add = "platform_toolsets."+platform, enable
-	}
-	changed := registry.Toolsets(func(t tool.Tool) bool { return t.In(names) && add || !t.In(names) && t.In(listed) })
-	return setKey(cmd, env, key, "["+strings.Join(changed, ", ")+"]")
 }

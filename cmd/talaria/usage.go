@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/csv"
 	"fmt"
 	"slices"
@@ -12,26 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talaria/shared/admin"
 	"talaria/shared/state/spend"
 )
 
 type usageOptions struct {
-	month, by      string
-	days           int
-	csv, allAgents bool
-}
-
-// usageReport is one agent's spending over a span.
-type usageReport struct {
-	Agent  string        `json:"agent"`
-	From   time.Time     `json:"from"`
-	To     time.Time     `json:"to"`
-	Total  spend.Total   `json:"total"`
-	By     string        `json:"by"`
-	Groups []spend.Total `json:"groups"`
-	Days   []spend.Total `json:"days"`
-	AWS    spend.AWSUse  `json:"aws"`
-	AWSUSD float64       `json:"aws_cost_usd"`
+	admin.UsageQuery
+	csv bool
 }
 
 func usageCommand(env *environment) *cobra.Command {
@@ -42,41 +28,34 @@ func usageCommand(env *environment) *cobra.Command {
 			if err := options.check(cmd, env); err != nil {
 				return err
 			}
-			agents := []string{env.agent}
-			if options.allAgents {
-				var err error
-				if agents, err = env.agents(cmd.Context()); err != nil {
-					return err
-				}
+			site, err := env.admin(cmd.Context())
+			if err != nil {
+				return err
 			}
-			var reports []usageReport
-			for _, agent := range agents {
-				report, err := options.report(cmd.Context(), env, agent)
-				if err != nil {
-					return err
-				}
-				reports = append(reports, report)
+			reports, err := site.Usage(cmd.Context(), admin.Host(), options.UsageQuery)
+			if err != nil {
+				return err
 			}
 			return options.print(env, reports)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.month, "month", "", "a month such as 2027-03 (default: this one)")
-	flags.IntVar(&options.days, "days", 0, "the last so many days, in place of a month")
-	flags.StringVar(&options.by, "by", "", "group by "+strings.Join(spend.Dimensions(), ", ")+" (default: model)")
+	flags.StringVar(&options.Month, "month", "", "a month such as 2027-03 (default: this one)")
+	flags.IntVar(&options.Days, "days", 0, "the last so many days, in place of a month")
+	flags.StringVar(&options.By, "by", "", "group by "+strings.Join(spend.Dimensions(), ", ")+" (default: model)")
 	flags.BoolVar(&options.csv, "csv", false, "print CSV")
-	flags.BoolVar(&options.allAgents, "all-agents", false, "report on every agent; as CSV, one row for each")
+	flags.BoolVar(&options.AllAgents, "all-agents", false, "report on every agent; as CSV, one row for each")
 	return command
 }
 
 func (o usageOptions) check(cmd *cobra.Command, env *environment) error {
-	_, badMonth := time.Parse("2006-01", o.month)
+	_, badMonth := time.Parse("2006-01", o.Month)
 	switch {
-	case o.month != "" && badMonth != nil:
-		return usagef("--month %q is not a month such as 2027-03", o.month)
-	case cmd.Flags().Changed("days") && (o.days < 1 || o.days > 400 || o.month != ""):
+	case o.Month != "" && badMonth != nil:
+		return usagef("--month %q is not a month such as 2027-03", o.Month)
+	case cmd.Flags().Changed("days") && (o.Days < 1 || o.Days > 400 || o.Month != ""):
 		return usagef("--days must be from 1 to 400, and cannot go with --month")
-	case o.by != "" && !slices.Contains(spend.Dimensions(), o.by):
+	case o.By != "" && !slices.Contains(spend.Dimensions(), o.By):
 		return usagef("--by must be one of %s", strings.Join(spend.Dimensions(), ", "))
 	case o.csv && env.json:
 		return usagef("choose one of --csv and --json")
@@ -84,41 +63,17 @@ func (o usageOptions) check(cmd *cobra.Command, env *environment) error {
 	return nil
 }
 
-func (o usageOptions) report(ctx context.Context, env *environment, agent string) (usageReport, error) {
-	r := usageReport{Agent: agent, By: cmp.Or(o.by, "model")}
-	ledger, err := env.ledger(ctx, agent)
-	if err != nil {
-		return r, err
-	}
-	inMonth := time.Now()
-	if month, err := time.Parse("2006-01", o.month); err == nil {
-		inMonth = month.AddDate(0, 0, 14)
-	}
-	if r.From, r.To = ledger.Bounds(spend.Monthly, inMonth); o.days > 0 {
-		r.From, r.To = ledger.Days(o.days)
-	}
-	entries, err := ledger.Entries(ctx, r.From, r.To)
-	if err != nil {
-		return r, err
-	}
-	r.Total = spend.Sum(entries)
-	r.Groups, r.Days = append([]spend.Total{}, ledger.Group(entries, r.By)...), append([]spend.Total{}, ledger.Group(entries, "day")...)
-	r.AWS, err = ledger.AWS(ctx, r.From, r.To)
-	r.AWSUSD = r.AWS.USD()
-	return r, err
-}
-
-func (o usageOptions) print(env *environment, reports []usageReport) error {
+func (o usageOptions) print(env *environment, reports []admin.Usage) error {
 	switch {
 	case o.csv:
 		return csv.NewWriter(env.out).WriteAll(o.records(reports))
-	case env.json && o.allAgents:
+	case env.json && o.AllAgents:
 		return env.printJSON(reports)
 	case env.json:
 		return env.printJSON(reports[0])
 	}
 	for _, report := range reports {
-		if err := report.print(env); err != nil {
+		if err := printUsage(env, report); err != nil {
 			return err
 		}
 	}
@@ -132,7 +87,7 @@ func tokenCells(t spend.Total) (cells []string) {
 	return cells
 }
 
-func (r usageReport) print(env *environment) error {
+func printUsage(env *environment, r admin.Usage) error {
 	fmt.Fprintf(env.out, "Agent %s, %s to %s\n\n", r.Agent, r.From.Format(time.DateOnly), r.To.Add(-time.Second).Format(time.DateOnly))
 	header := []string{strings.ToUpper(r.By), "CALLS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"}
 	err := printList(env, append(r.Groups, r.Total), header, func(t spend.Total) []string {
@@ -153,11 +108,11 @@ func (r usageReport) print(env *environment) error {
 }
 
 // records has a row for each group, or, for all agents and no --by, one for each agent with its use of AWS.
-func (o usageOptions) records(reports []usageReport) [][]string {
+func (o usageOptions) records(reports []admin.Usage) [][]string {
 	decimal := func(n float64) string { return strconv.FormatFloat(n, 'f', 6, 64) }
 	cells := func(t spend.Total) []string { return append(tokenCells(t), decimal(t.USD), strconv.Itoa(t.Unpriced)) }
 	columns := []string{"calls", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "cost_usd", "unpriced_calls"}
-	if o.allAgents && o.by == "" {
+	if o.AllAgents && o.By == "" {
 		rows := [][]string{slices.Concat([]string{"agent"}, columns, []string{"gb_seconds", "requests", "read_units", "write_units", "aws_cost_usd"})}
 		for _, r := range reports {
 			rows = append(rows, slices.Concat([]string{r.Agent}, cells(r.Total), []string{
@@ -166,7 +121,7 @@ func (o usageOptions) records(reports []usageReport) [][]string {
 		}
 		return rows
 	}
-	rows := [][]string{append([]string{"agent", cmp.Or(o.by, "model")}, columns...)}
+	rows := [][]string{append([]string{"agent", cmp.Or(o.By, "model")}, columns...)}
 	for _, r := range reports {
 		for _, group := range r.Groups {
 			rows = append(rows, append([]string{r.Agent, inertCell(group.Key)}, cells(group)...))

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -189,32 +188,46 @@ func (h *Home) SecretValues() []string {
 	return secrets
 }
 
-// SetKey saves a dotted key in config.yaml, or a variable in .env. A key that
-// holds a secret goes to .env too, and config.yaml refers to it there.
-func (h *Home) SetKey(ctx context.Context, agent, key, value string) error {
-	if IsVariable(key) {
-		return h.Set(ctx, agent, ShelfOf(key), key, value)
-	}
+// Draft reads an agent's files, which need not exist.
+func (h *Home) Draft(agent string) (*Draft, error) {
 	if err := CheckAgentName(agent); err != nil {
-		return err
+		return nil, err
 	}
 	texts, err := h.read(agent)
+	variables, _ := ParseEnv(texts.env)
+	inherited, _ := h.variables(agent, "")
+	return &Draft{Agent: agent, Files: texts.Files, Variables: variables, dotenv: texts.env, inherited: inherited}, err
+}
+
+// Edit saves what change does to an agent's draft, unless that fails.
+func (h *Home) Edit(agent string, change func(*Draft) error) error {
+	h.editing.Lock()
+	defer h.editing.Unlock()
+	before, err := h.Draft(agent)
 	if err != nil {
 		return err
 	}
-	env, _ := h.variables(agent, texts.env)
-	if IsSecret(key) && value != "" && !placeholder.MatchString(value) {
-		name := "TALARIA_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
-		secret := value
-		value = "${" + name + "}"
-		if _, err := SetKey(texts.YAML, key, value, env); err != nil {
-			return err
+	after := before.Clone()
+	if err := change(after); err != nil {
+		return err
+	}
+	// Variables come first, since config.yaml may refer to them.
+	for _, file := range []struct{ name, before, after string }{
+		{".env", before.dotenv, after.DotEnv()}, {"config.yaml", before.YAML, after.YAML}, {"SOUL.md", before.Soul, after.Soul},
+	} {
+		if file.after == file.before {
+			continue
 		}
-		if err := h.Set(ctx, agent, store.Private, name, secret); err != nil {
+		if err := editFile(filepath.Join(h.AgentDir(agent), file.name), func(string) (string, error) { return file.after, nil }); err != nil {
 			return err
 		}
 	}
-	return h.edit(agent, "config.yaml", func(text string) (string, error) { return SetKey(text, key, value, env) })
+	return nil
+}
+
+// SetKey is an Edit of one key or variable.
+func (h *Home) SetKey(_ context.Context, agent, key, value string) error {
+	return h.Edit(agent, func(d *Draft) error { return d.SetKey(key, value) })
 }
 
 // Read returns all of an agent's .env, whatever the shelf.
@@ -229,11 +242,7 @@ func (h *Home) Read(_ context.Context, agent string, _ store.Shelf) (map[string]
 
 // Set saves a variable in an agent's .env.
 func (h *Home) Set(_ context.Context, agent string, _ store.Shelf, name, value string) error {
-	err := CheckVariable(name, value)
-	if name == "TALARIA_TIMEZONE" {
-		err = errors.Join(err, checkZone(value))
-	}
-	if err != nil {
+	if err := checkAssignment(name, value); err != nil {
 		return err
 	}
 	return h.edit(agent, ".env", func(text string) (string, error) { return setEnv(text, name, value), nil })

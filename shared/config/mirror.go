@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 
 	"talaria/shared/store"
 )
@@ -33,68 +31,55 @@ func Unlist(ctx context.Context, table store.Table, agent string) error {
 	return table.Commit(ctx, store.Delete(listedKey(agent)))
 }
 
-// EditStored lets edit work on a deployed agent's settings as files in a scratch
-// home, and stores what it changed. An agent that does not exist is created.
-func EditStored(ctx context.Context, st store.Store, agent string, edit func(*Home) error) error {
-	dir, err := os.MkdirTemp("", "talaria-settings-")
+// StoredDraft reads a deployed agent's files and variables. One that does not exist has none.
+func StoredDraft(ctx context.Context, st store.Store, agent string) (*Draft, error) {
+	draft, _, err := readStored(ctx, st, agent)
+	return draft, err
+}
+
+func readStored(ctx context.Context, st store.Store, agent string) (draft *Draft, version int64, err error) {
+	draft = &Draft{Agent: agent, Variables: Env{}}
+	if draft.Files, version, err = store.Load[Files](ctx, st.Table, filesKey(agent)); err != nil {
+		return nil, 0, err
+	}
+	for _, shelf := range []store.Shelf{store.Inbound, store.Private} {
+		shelved, err := st.Secrets.Read(ctx, agent, shelf)
+		if err != nil {
+			return nil, 0, err
+		}
+		maps.Copy(draft.Variables, shelved)
+	}
+	return draft, version, nil
+}
+
+// EditStored saves what change does to a deployed agent's draft. An agent that does not exist is created.
+func EditStored(ctx context.Context, st store.Store, agent string, change func(*Draft) error) error {
+	before, version, err := readStored(ctx, st, agent)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	home := &Home{Dir: dir, Process: Env{}}
-	files, version, err := store.Load[Files](ctx, st.Table, filesKey(agent))
-	if err != nil {
+	after := before.Clone()
+	if err := change(after); err != nil {
 		return err
 	}
-	before, err := home.fill(ctx, st.Secrets, agent, files)
-	if err == nil {
-		err = edit(home)
-	}
-	if err != nil {
-		return err
-	}
-	texts, err := home.read(agent)
-	if err != nil {
-		return err
-	}
-	after, _ := ParseEnv(texts.env)
-	for name, value := range after {
-		if value != before[name] && value != "" && !awsCredentialName.MatchString(name) {
-			err = errors.Join(err, st.Secrets.Set(ctx, agent, ShelfOf(name), name, value))
+	for _, name := range before.Variables.Differences(after.Variables) {
+		switch value := after.Variables[name]; {
+		case value == "":
+			err = st.Secrets.Delete(ctx, agent, ShelfOf(name), name)
+		case !awsCredentialName.MatchString(name):
+			err = st.Secrets.Set(ctx, agent, ShelfOf(name), name, value)
+		}
+		if err != nil {
+			return fmt.Errorf("save %s: %w", name, err)
 		}
 	}
-	for name := range before {
-		if after[name] == "" {
-			err = errors.Join(err, st.Secrets.Delete(ctx, agent, ShelfOf(name), name))
-		}
+	if after.Files == before.Files && version > 0 {
+		return nil
 	}
-	if err != nil || texts.Files == files && version > 0 {
-		return err
-	}
-	if err = commitFiles(ctx, st.Table, agent, texts.Files, version); errors.Is(err, store.ErrConflict) {
+	if err = commitFiles(ctx, st.Table, agent, after.Files, version); errors.Is(err, store.ErrConflict) {
 		return fmt.Errorf("the settings of %s were changed by someone else meanwhile, so make your change again: %w", agent, err)
 	}
 	return err
-}
-
-// fill writes a deployed agent's files and variables into the home, and returns the variables.
-func (h *Home) fill(ctx context.Context, secrets store.Secrets, agent string, files Files) (Env, error) {
-	err := os.MkdirAll(h.AgentDir(agent), 0o700)
-	for name, text := range map[string]string{"config.yaml": files.YAML, "SOUL.md": files.Soul} {
-		if text != "" {
-			err = errors.Join(err, os.WriteFile(filepath.Join(h.AgentDir(agent), name), []byte(text), 0o600))
-		}
-	}
-	variables := Env{}
-	for _, shelf := range []store.Shelf{store.Inbound, store.Private} {
-		shelved, readErr := secrets.Read(ctx, agent, shelf)
-		maps.Copy(variables, shelved)
-		err = errors.Join(err, readErr)
-	}
-	for name, value := range variables {
-		err = errors.Join(err, h.Set(ctx, agent, store.Private, name, value))
-	}
-	return variables, err
 }
 
 // SuspendedVariable is set by the host to stop an agent from calling any model.

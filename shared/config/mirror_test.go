@@ -11,11 +11,11 @@ import (
 
 func TestAnEditOfStoredSettingsDoesNotUndoOneMadeMeanwhile(t *testing.T) {
 	ctx, st := t.Context(), inmemory.New().Store
-	set := func(key, value string) func(*config.Home) error {
-		return func(home *config.Home) error { return home.SetKey(ctx, config.MainAgent, key, value) }
+	set := func(key, value string) func(*config.Draft) error {
+		return func(draft *config.Draft) error { return draft.SetKey(key, value) }
 	}
-	err := config.EditStored(ctx, st, config.MainAgent, func(home *config.Home) error {
-		return errors.Join(config.EditStored(ctx, st, config.MainAgent, set("timezone", "Asia/Tokyo")), set("budget.daily_usd", "9")(home))
+	err := config.EditStored(ctx, st, config.MainAgent, func(draft *config.Draft) error {
+		return errors.Join(config.EditStored(ctx, st, config.MainAgent, set("timezone", "Asia/Tokyo")), set("budget.daily_usd", "9")(draft))
 	})
 	cfg, loadErr := config.NewStored(st).Load(ctx, config.MainAgent)
 	if !errors.Is(err, store.ErrConflict) || loadErr != nil || cfg.Timezone != "Asia/Tokyo" {

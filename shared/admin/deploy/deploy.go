@@ -53,6 +53,9 @@ type Deployment struct {
 	Bucket string
 	// APIURL is that of the API and the dashboard.
 	APIURL string
+	// Target is zero unless it was found or applied through one.
+	Target    Target
+	Resources cloud.Resources
 }
 
 // HookURL is where a platform delivers an agent's messages.
@@ -66,7 +69,15 @@ func FromOutputs(cfg aws.Config, outputs map[string]string) (*Deployment, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Deployment{Store: cloud.New(cfg, resources), URL: outputs["WebhookUrl"], APIURL: outputs["ApiUrl"], Bucket: resources.Bucket}, nil
+	return &Deployment{Store: cloud.New(cfg, resources), URL: outputs["WebhookUrl"], APIURL: outputs["ApiUrl"], Bucket: resources.Bucket, Resources: resources}, nil
+}
+
+func (t Target) deployment(outputs map[string]string) (*Deployment, error) {
+	found, err := FromOutputs(t.AWS, outputs)
+	if err == nil {
+		found.Target = t
+	}
+	return found, err
 }
 
 func (t Target) stack(suffix string) stack {
@@ -79,7 +90,7 @@ func (t Target) Find(ctx context.Context) (*Deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return FromOutputs(t.AWS, outputs)
+	return t.deployment(outputs)
 }
 
 // Apply creates or updates both stacks. Parameters of the template that are not given keep their values.
@@ -103,7 +114,7 @@ func (t Target) Apply(ctx context.Context, release *Release, parameters map[stri
 		return nil, err
 	}
 	maps.Copy(outputs, data)
-	return FromOutputs(t.AWS, outputs)
+	return t.deployment(outputs)
 }
 
 // workerConcurrency leaves four of the account's slots for the other functions, and

@@ -31,7 +31,7 @@ const (
 
 // Cloud is what a platform may ask of the deployment whose blobs are in bucket.
 func (t Target) Cloud(bucket string) *platform.Cloud {
-	return &platform.Cloud{ReceiveMail: func(ctx context.Context, domain, folder string) ([]string, error) {
+	return &platform.Cloud{StopMail: t.StopMail, ReceiveMail: func(ctx context.Context, domain, folder string) ([]string, error) {
 		return t.receiveMail(ctx, domain, bucket, folder)
 	}}
 }

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent"    //nolint:depguard // It is handed a whole agent.
-	"talaria/shared/app/channels" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/model"
@@ -32,7 +31,8 @@ const (
 
 // Doctor examines one agent.
 type Doctor struct {
-	*agent.Agent
+	*admin.Agent
+	Platforms []platform.Description
 	// Stack is nil for an agent that runs on this machine.
 	Stack *Stack
 	// CheckDatabase is set for one that does.
@@ -71,7 +71,7 @@ func (d Doctor) Examine(ctx context.Context) []Finding {
 			return "every page can be read", d.CheckDatabase(ctx)
 		}})
 	}
-	for _, p := range channels.All() {
+	for _, p := range d.Platforms {
 		if p.Begun(d.Config.Env) {
 			checks = append(checks, d.platformChecks(p)...)
 		}
@@ -187,7 +187,7 @@ func (d Doctor) webhook(ctx context.Context) (string, error) {
 }
 
 // Overdue lists the conversations, jobs and reviews of an agent that should have been attended to by a time.
-func Overdue(ctx context.Context, a *agent.Agent, by time.Time) ([]string, error) {
+func Overdue(ctx context.Context, a *admin.Agent, by time.Time) ([]string, error) {
 	keys, err := a.Store.Table.Due(ctx, by)
 	var names []string
 	for _, key := range keys {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"talaria/shared/app/channels"
 	"talaria/shared/channel"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/channel/telegram/telegramtest"
@@ -68,7 +69,7 @@ func TestEachPlantedFaultIsNamedWithARemedy(t *testing.T) {
 		}
 		p.then(w)
 		failures := ""
-		for _, finding := range (Doctor{Agent: w.Agent(), Stack: &Stack{
+		for _, finding := range (Doctor{Agent: w.Agent().Admin(), Platforms: channels.All(), Stack: &Stack{
 			HookURL:     func(string, string) string { return address },
 			Quota:       func(context.Context) (int, error) { return p.quota, nil },
 			DeadLetters: func(context.Context) (int, error) { return p.deadLetters, nil },

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/base/guard/scan"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
@@ -20,8 +20,8 @@ import (
 var ownerScope = conversation.PersonScope(conversation.OwnerPerson)
 
 // Data adds a source's memories, skills, jobs and sessions to an agent. Running it again adds nothing.
-func (s *Source) Data(ctx context.Context, to *agent.Agent, report *Report) error {
-	steps := []func(context.Context, *agent.Agent, *Report) error{s.restore, s.workspaces, s.memories, s.skills, s.jobs, s.sessions}
+func (s *Source) Data(ctx context.Context, to *admin.Agent, report *Report) error {
+	steps := []func(context.Context, *admin.Agent, *Report) error{s.restore, s.workspaces, s.memories, s.skills, s.jobs, s.sessions}
 	for _, step := range steps {
 		if err := step(ctx, to, report); err != nil {
 			return err
@@ -34,7 +34,7 @@ func (s *Source) Data(ctx context.Context, to *agent.Agent, report *Report) erro
 	return nil
 }
 
-func (s *Source) memories(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) memories(ctx context.Context, to *admin.Agent, report *Report) error {
 	before, err := to.Memory.Read(ctx, ownerScope)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (s *Source) memories(ctx context.Context, to *agent.Agent, report *Report) 
 	return nil
 }
 
-func (s *Source) skills(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) skills(ctx context.Context, to *admin.Agent, report *Report) error {
 	if !s.has("skills") {
 		return nil
 	}

@@ -7,30 +7,31 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
+	"talaria/shared/config"
 	"talaria/shared/state/memory"
 	"talaria/shared/state/schedule"
 	"talaria/shared/state/skill"
 )
 
-// Export writes an agent to a new or empty folder. Settings is the folder with its config.yaml, .env and SOUL.md.
-func Export(ctx context.Context, from *agent.Agent, settings, dir string) (*Report, error) {
+// Export writes an agent to a new or empty folder.
+func Export(ctx context.Context, from *admin.Agent, settings *config.Draft, dir string) (*Report, error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return nil, fmt.Errorf("%s is not empty; export to a new folder", dir)
 	}
 	out, report := &Source{Dir: dir}, newReport(from.Config.Agent)
-	for _, name := range []string{"config.yaml", ".env", "SOUL.md"} {
-		text, err := (&Source{Dir: settings}).text(name)
-		if err == nil && text != "" {
-			err = out.write(name, []byte(text))
+	for name, text := range map[string]string{"config.yaml": settings.YAML, ".env": settings.DotEnv(), "SOUL.md": settings.Soul} {
+		if text == "" {
+			continue
 		}
-		if err != nil {
+		if err := out.write(name, []byte(strings.TrimSuffix(text, "\n")+"\n")); err != nil {
 			return nil, err
 		}
 	}
 	// The records come last, so that only a finished export has them.
-	for _, step := range []func(context.Context, *agent.Agent, *Report) error{out.writeMemory, out.writeSkills, out.writeJobs, out.writeSessions, out.writeRecords} {
+	for _, step := range []func(context.Context, *admin.Agent, *Report) error{out.writeMemory, out.writeSkills, out.writeJobs, out.writeSessions, out.writeRecords} {
 		if err := step(ctx, from, report); err != nil {
 			return nil, err
 		}
@@ -47,7 +48,7 @@ func (s *Source) write(name string, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (s *Source) writeMemory(ctx context.Context, from *agent.Agent, _ *Report) error {
+func (s *Source) writeMemory(ctx context.Context, from *admin.Agent, _ *Report) error {
 	snapshot, err := from.Memory.Read(ctx, ownerScope)
 	for _, file := range []memory.File{snapshot.Notes, snapshot.User} {
 		if err == nil {
@@ -57,7 +58,7 @@ func (s *Source) writeMemory(ctx context.Context, from *agent.Agent, _ *Report) 
 	return err
 }
 
-func (s *Source) writeSkills(ctx context.Context, from *agent.Agent, report *Report) error {
+func (s *Source) writeSkills(ctx context.Context, from *admin.Agent, report *Report) error {
 	skills, err := from.Skills.List(ctx, ownerScope)
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func (s *Source) writeSkills(ctx context.Context, from *agent.Agent, report *Rep
 	return nil
 }
 
-func (s *Source) writeJobs(ctx context.Context, from *agent.Agent, _ *Report) error {
+func (s *Source) writeJobs(ctx context.Context, from *admin.Agent, _ *Report) error {
 	jobs, err := from.Jobs.List(ctx, schedule.AnyScope)
 	if err != nil {
 		return err
@@ -94,7 +95,7 @@ func (s *Source) writeJobs(ctx context.Context, from *agent.Agent, _ *Report) er
 	return s.write(jobsFile, data)
 }
 
-func (s *Source) writeSessions(ctx context.Context, from *agent.Agent, _ *Report) error {
+func (s *Source) writeSessions(ctx context.Context, from *admin.Agent, _ *Report) error {
 	file, err := create(s.path(sessionsFile))
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/recall"
 	"talaria/shared/state/schedule"
@@ -91,7 +91,7 @@ func escapeControls(text string) string {
 	return out.String()
 }
 
-func (s *Source) jobs(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) jobs(ctx context.Context, to *admin.Agent, report *Report) error {
 	text, err := s.text(jobsFile)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (s *Source) jobs(ctx context.Context, to *agent.Agent, report *Report) erro
 	return ctx.Err()
 }
 
-func (s *Source) job(ctx context.Context, to *agent.Agent, theirs hermesJob, report *Report) error {
+func (s *Source) job(ctx context.Context, to *admin.Agent, theirs hermesJob, report *Report) error {
 	if _, err := to.Jobs.Get(ctx, cmp.Or(theirs.ID, "-")); !errors.Is(err, schedule.ErrNoJob) {
 		return err // An export's job, which the records have restored.
 	}
@@ -191,7 +191,7 @@ func (j hermesJob) draft() (schedule.Draft, error) {
 }
 
 // script copies a job's script to the owner's workspace, and returns the command that runs it.
-func (s *Source) script(ctx context.Context, to *agent.Agent, name string) (*string, error) {
+func (s *Source) script(ctx context.Context, to *admin.Agent, name string) (*string, error) {
 	if filepath.IsAbs(name) {
 		name = filepath.Base(name)
 	}

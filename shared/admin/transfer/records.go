@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
@@ -52,7 +52,7 @@ func portable(name string) bool {
 	return !slices.Contains([]string{"config", "secrets", "agents", "restored", "unindexed", "index", "workspace", "checkpoints", "model-catalogue", "rate", "browser", "site"}, kind)
 }
 
-func (s *Source) writeRecords(ctx context.Context, from *agent.Agent, report *Report) (err error) {
+func (s *Source) writeRecords(ctx context.Context, from *admin.Agent, report *Report) (err error) {
 	file, err := create(s.path(recordsFile + ".part"))
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (s *Source) writeRecords(ctx context.Context, from *agent.Agent, report *Re
 	return err
 }
 
-func (s *Source) writeBlobs(ctx context.Context, from *agent.Agent, lines *json.Encoder) error {
+func (s *Source) writeBlobs(ctx context.Context, from *admin.Agent, lines *json.Encoder) error {
 	prefix := from.Config.Agent + "/"
 	blobs, err := from.Store.Blobs.List(ctx, prefix)
 	if err != nil {
@@ -150,7 +150,7 @@ type restoreState struct {
 	Done bool `json:"done"`
 }
 
-func (s *Source) restore(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) restore(ctx context.Context, to *admin.Agent, report *Report) error {
 	if !s.has(recordsFile) {
 		return nil
 	}
@@ -198,7 +198,7 @@ func CheckEmpty(ctx context.Context, table store.Table, agent string) error {
 	})
 }
 
-func (s *Source) restoreAll(ctx context.Context, to *agent.Agent, h header, blobs map[string]bool, report *Report) error {
+func (s *Source) restoreAll(ctx context.Context, to *admin.Agent, h header, blobs map[string]bool, report *Report) error {
 	prefix := to.Config.Agent + "/"
 	// Blobs go first: an item that is due may be acted on as soon as it is there.
 	_, err := s.eachRecord(func(r record) error {

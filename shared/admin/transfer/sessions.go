@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
@@ -24,7 +24,7 @@ import (
 
 const sessionsFile = "sessions/sessions.jsonl"
 
-func (s *Source) sessions(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) sessions(ctx context.Context, to *admin.Agent, report *Report) error {
 	byScope := map[string][]recall.Transcript{}
 	text, err := s.text(sessionsFile)
 	if err == nil {
@@ -48,7 +48,7 @@ func (s *Source) sessions(ctx context.Context, to *agent.Agent, report *Report) 
 }
 
 // readState reads a copy, because opening a database in WAL mode writes beside it.
-func (s *Source) readState(ctx context.Context, to *agent.Agent, byScope map[string][]recall.Transcript) error {
+func (s *Source) readState(ctx context.Context, to *admin.Agent, byScope map[string][]recall.Transcript) error {
 	dir, err := os.MkdirTemp("", "talaria-state-")
 	if err != nil {
 		return err

@@ -2,9 +2,7 @@ package transfer
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -16,41 +14,35 @@ import (
 
 	"talaria/shared/config"
 	"talaria/shared/state/people"
-	"talaria/shared/store"
 )
 
 const keptYours = "this agent has its own already, which stays"
 
-// Settings adds a source's persona, variables, settings and paired users to an agent of a home.
+// Settings adds a source's persona, variables, settings and paired users to an agent's.
 // It overwrites nothing that the agent has.
-func (s *Source) Settings(ctx context.Context, home *config.Home, agent string) (*Report, error) {
-	report := newReport(agent)
-	if err := os.MkdirAll(home.AgentDir(agent), 0o700); err != nil {
-		return report, err
-	}
-	target := &Source{Dir: home.AgentDir(agent)}
+func (s *Source) Settings(to *config.Draft) (*Report, error) {
+	report := newReport(to.Agent)
 	// Variables come first, since settings may refer to them.
-	if err := s.variables(ctx, home, agent, report); err != nil {
+	if err := s.variables(to, report); err != nil {
 		return report, err
 	}
-	if err := s.copyIfNew("SOUL.md", target, report); err != nil {
+	if err := s.copyIfNew("SOUL.md", &to.Soul, report); err != nil {
 		return report, err
 	}
-	if s.has(recordsFile) && !target.has("config.yaml") {
-		return report, s.copyIfNew("config.yaml", target, report)
+	if s.has(recordsFile) && to.YAML == "" {
+		return report, s.copyIfNew("config.yaml", &to.YAML, report)
 	}
-	return report, s.keys(ctx, home, target, report)
+	return report, s.keys(to, report)
 }
 
-func (s *Source) copyIfNew(name string, target *Source, report *Report) error {
+func (s *Source) copyIfNew(name string, ours *string, report *Report) error {
 	theirs, err := s.text(name)
-	ours, ourErr := target.text(name)
 	switch {
-	case err != nil || ourErr != nil:
-		return errors.Join(err, ourErr)
-	case strings.TrimSpace(theirs) == "" || theirs == ours:
+	case err != nil:
+		return err
+	case strings.TrimSpace(theirs) == "" || strings.TrimSpace(theirs) == strings.TrimSpace(*ours):
 		return nil
-	case strings.TrimSpace(ours) != "":
+	case strings.TrimSpace(*ours) != "":
 		report.skip(name, keptYours)
 		return nil
 	case len(theirs) > config.MaxFileBytes:
@@ -58,10 +50,11 @@ func (s *Source) copyIfNew(name string, target *Source, report *Report) error {
 		return nil
 	}
 	report.count(name, 1)
-	return os.WriteFile(filepath.Join(target.Dir, name), []byte(theirs), 0o600)
+	*ours = theirs
+	return nil
 }
 
-func (s *Source) variables(ctx context.Context, home *config.Home, agent string, report *Report) error {
+func (s *Source) variables(to *config.Draft, report *Report) error {
 	text, err := s.text(".env")
 	if err != nil {
 		return err
@@ -72,10 +65,7 @@ func (s *Source) variables(ctx context.Context, home *config.Home, agent string,
 	}
 	s.admitPaired(theirs, report)
 	theirs["TALARIA_TIMEZONE"] = cmp.Or(theirs["TALARIA_TIMEZONE"], theirs["HERMES_TIMEZONE"])
-	ours, err := home.Read(ctx, agent, store.Private)
-	if err != nil {
-		return err
-	}
+	ours := to.Variables
 	for _, name := range slices.Sorted(maps.Keys(theirs)) {
 		switch value := theirs[name]; {
 		case value == "" || value == ours[name] || name == "HERMES_TIMEZONE":
@@ -86,7 +76,7 @@ func (s *Source) variables(ctx context.Context, home *config.Home, agent string,
 		case config.CheckVariable(name, value) != nil:
 			report.skip(name, config.CheckVariable(name, value).Error())
 		default:
-			if err := home.Set(ctx, agent, config.ShelfOf(name), name, value); err != nil {
+			if err := to.Set(name, value); err != nil {
 				return err
 			}
 			report.count("variables", 1)
@@ -121,18 +111,18 @@ func (s *Source) admitPaired(env config.Env, report *Report) {
 }
 
 // keys sets one key at a time, so that one which Talaria lacks or refuses costs no other.
-func (s *Source) keys(ctx context.Context, home *config.Home, target *Source, report *Report) error {
-	ours, err := target.leaves()
+func (s *Source) keys(to *config.Draft, report *Report) error {
+	ours, err := leavesOf(to.YAML)
 	if err != nil {
 		return err
 	}
 	// Hermes also takes variables as top-level keys, which SetKey sends to .env.
-	variables, err := home.Read(ctx, report.Agent, store.Private)
-	if err != nil {
-		return err
+	maps.Copy(ours, to.Variables)
+	var theirs map[string]string
+	text, err := s.text("config.yaml")
+	if err == nil {
+		theirs, err = leavesOf(text)
 	}
-	maps.Copy(ours, variables)
-	theirs, err := s.leaves()
 	if err != nil {
 		report.skip("config.yaml", err.Error())
 		return nil
@@ -148,7 +138,7 @@ func (s *Source) keys(ctx context.Context, home *config.Home, target *Source, re
 				}
 				return true
 			}
-			if refusals[key] = home.SetKey(ctx, report.Agent, key, theirs[key]); refusals[key] == nil {
+			if refusals[key] = to.SetKey(key, theirs[key]); refusals[key] == nil {
 				report.count("settings", 1)
 			}
 			return refusals[key] == nil
@@ -164,9 +154,8 @@ func (s *Source) keys(ctx context.Context, home *config.Home, target *Source, re
 	return nil
 }
 
-// leaves flattens config.yaml into dotted keys, with lists on one line.
-func (s *Source) leaves() (map[string]string, error) {
-	text, err := s.text("config.yaml")
+// leavesOf flattens config.yaml into dotted keys, with lists on one line.
+func leavesOf(text string) (_ map[string]string, err error) {
 	var root yaml.Node
 	if len(text) > config.MaxFileBytes {
 		err = fmt.Errorf("it is over the limit of %d bytes", config.MaxFileBytes)

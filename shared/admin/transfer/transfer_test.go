@@ -1,6 +1,7 @@
 package transfer_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"database/sql"
 	"errors"
@@ -13,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"talaria/shared/admin/hosting"
+	"talaria/shared/admin"
 	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
 	"talaria/shared/config"
@@ -76,13 +77,17 @@ func newPlace(t *testing.T) place {
 func (p place) take(t *testing.T, dir, name string) (*agent.Agent, string) {
 	t.Helper()
 	source := &transfer.Source{Dir: dir}
-	report, err := source.Settings(t.Context(), p.home, name)
+	var report *transfer.Report
+	err := admin.Home{Home: p.home}.Create(t.Context(), name, func(d *config.Draft) (err error) {
+		report, err = source.Settings(d)
+		return err
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	a, err := agent.NewHost(agent.Options{Store: p.store, Configs: p.home, Log: slog.New(slog.DiscardHandler)}).Agent(t.Context(), name)
 	if err == nil {
-		err = source.Data(t.Context(), a, report)
+		err = source.Data(t.Context(), a.Admin(), report)
 	}
 	return a, fmt.Sprint(report, " ", err)
 }
@@ -133,7 +138,7 @@ func TestAHermesHomeImportsOnceAndSaysWhatItLeft(t *testing.T) {
 func TestAnExportRestoresUnderAnotherNameWithValidSignatures(t *testing.T) {
 	from, to, dir := newPlace(t), newPlace(t), t.TempDir()
 	original, _ := from.take(t, hermesHome(t), "main")
-	if _, err := transfer.Export(t.Context(), original, from.home.Dir, dir); err != nil {
+	if _, err := transfer.Export(t.Context(), original.Admin(), from.settings(t), dir); err != nil {
 		t.Fatal(err)
 	}
 	to.take(t, dir, "copy")
@@ -151,15 +156,16 @@ func TestErasingLeavesNothingOfTheirsAndAllOfOthers(t *testing.T) {
 	p, dir := newPlace(t), hermesHome(t)
 	kept, _ := p.take(t, dir, "ada")
 	doomed, _ := p.take(t, dir, "ad")
+	site := admin.Admin{Site: admin.Home{Home: p.home}, Agent: "ad", Open: func(context.Context, string) (*admin.Agent, error) { return doomed.Admin(), nil }}
 	everything := func() (all string) {
 		_ = p.store.Table.Scan(t.Context(), "ad/", func(item store.Item) error { all += item.Partition + string(item.Data); return nil })
 		blobs, _ := p.store.Blobs.List(t.Context(), "ad/")
 		return fmt.Sprint(all, blobs)
 	}
-	if err := hosting.Forget(t.Context(), doomed, "telegram:77"); err != nil || strings.Contains(everything(), "telegram:77") || !strings.Contains(everything(), "heron") {
+	if err := site.Forget(t.Context(), admin.Host(), "telegram:77"); err != nil || strings.Contains(everything(), "telegram:77") || !strings.Contains(everything(), "heron") {
 		t.Errorf("after forgetting one person (%v): %.2000s", err, everything())
 	}
-	if err := hosting.Erase(t.Context(), p.store, "ad"); err != nil || everything() != "[]" || portrait(t, kept) != imported {
+	if err := admin.Erase(t.Context(), p.store, "ad"); err != nil || everything() != "[]" || portrait(t, kept) != imported {
 		t.Errorf("after erasing an agent (%v): %.500s, and the other is %s", err, everything(), portrait(t, kept))
 	}
 }
@@ -175,7 +181,7 @@ func TestAnExportCannotReplaceWhatTheHostSetOrOpenAnotherAgent(t *testing.T) {
 		from.store.Table.Commit(ctx, store.Put(forged)),
 		original.Ledger.SetCeiling(ctx, config.Caps{DailyUSD: new(config.Dollars(900))}),
 		hosts.SetCeiling(ctx, config.Caps{DailyUSD: new(config.Dollars(2))}))
-	_, exportErr := transfer.Export(ctx, original, from.home.Dir, dir)
+	_, exportErr := transfer.Export(ctx, original.Admin(), from.settings(t), dir)
 	records := filepath.Join(dir, "talaria", "records.jsonl")
 	lines, readErr := os.ReadFile(records)
 	if err := errors.Join(err, exportErr, readErr, os.WriteFile(records, append(lines, `{"partition":"secrets","sort":"private"}`...), 0o600)); err != nil {
@@ -192,4 +198,12 @@ func TestAnExportCannotReplaceWhatTheHostSetOrOpenAnotherAgent(t *testing.T) {
 	if opened, err := (token.Store{Table: to.store.Table}).Verify(ctx, secret); !errors.Is(err, token.ErrInvalid) {
 		t.Errorf("a token among ada's records opens %q: %v", opened.Agent, err)
 	}
+}
+
+func (p place) settings(t *testing.T) *config.Draft {
+	draft, err := p.home.Draft(config.MainAgent)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return draft
 }

@@ -7,18 +7,18 @@ import (
 	"os"
 	"path"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
+	"talaria/shared/admin"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 )
 
-func workspaceOf(a *agent.Agent, scope string) sandbox.Workspace {
+func workspaceOf(a *admin.Agent, scope string) sandbox.Workspace {
 	return a.Workspace(conversation.Scene{Input: conversation.Input{Profile: conversation.Profile{Kind: conversation.Direct, Scope: scope}}})
 }
 
 func workspaceDir(scope string) string { return "workspace/" + sandbox.Place{Scope: scope}.Slug() }
 
-func (s *Source) writeWorkspace(ctx context.Context, from *agent.Agent, scope string, report *Report) error {
+func (s *Source) writeWorkspace(ctx context.Context, from *admin.Agent, scope string, report *Report) error {
 	workspace := workspaceOf(from, scope)
 	listed, err := workspace.List(ctx, ".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -42,7 +42,7 @@ func (s *Source) writeWorkspace(ctx context.Context, from *agent.Agent, scope st
 }
 
 // workspaces copies the files that the agent's workspaces lack.
-func (s *Source) workspaces(ctx context.Context, to *agent.Agent, report *Report) error {
+func (s *Source) workspaces(ctx context.Context, to *admin.Agent, report *Report) error {
 	if !s.has(recordsFile) {
 		return nil
 	}

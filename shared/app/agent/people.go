@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/admin"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/engine/command"
@@ -19,7 +20,7 @@ const maxThreadBytes = 20_000
 
 func (b *builder) people() {
 	roster := b.People()
-	b.commands = append(b.commands, command.People{Store: roster}.Commands()...)
+	b.commands = append(b.commands, command.People{Store: roster, Pairing: &admin.Agent{Config: b.Config, Store: b.Store, Conversations: b.Conversations, Log: b.Log}}.Commands()...)
 	b.commands = append(b.commands, command.Groups{Store: roster, Open: b.Workspace}.Commands()...)
 	b.Engine.Prefaces = append(b.Engine.Prefaces, b.confirmSender, b.enrol, b.threadSoFar)
 	b.Engine.Finishers = append(b.Engine.Finishers, noteGroupMail)

@@ -6,17 +6,15 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
+	"talaria/shared/admin"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/channels"
 	"talaria/shared/channel"
-	"talaria/shared/channel/platform"
 	"talaria/shared/config"
 	"talaria/shared/frontend/dashboard"
 	"talaria/shared/frontend/openaiapi"
-	"talaria/shared/state/conversation"
 	"talaria/shared/state/people"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
@@ -35,6 +33,8 @@ const (
 type Options struct {
 	Host  *agent.Host
 	Table store.Table
+	// Site is where settings are saved. Nil means the stack that the agents' own store is.
+	Site admin.Site
 	// KeyAgent is the one whose API_SERVER_KEY and API_SERVER_CORS_ORIGINS count.
 	KeyAgent string
 	Lambda   bool
@@ -44,14 +44,13 @@ type Options struct {
 // New serves /v1/, /dashboard/ and /health.
 func New(o Options) http.Handler {
 	server := openaiapi.Server{Identify: o.caller, Origins: o.origins, Patience: localPatience, Log: o.Log}
-	var cloud *platform.Cloud
 	if o.Lambda {
-		server.Patience, cloud = lambdaPatience, &platform.Cloud{}
+		server.Patience = lambdaPatience
 	}
 	routes := server.Handler()
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", routes)
-	mux.Handle("/dashboard/", dashboard.Server{Identify: o.visitor, Tokens: token.Store{Table: o.Table}, Platforms: channels.All(), Cloud: cloud, Log: o.Log}.Handler())
+	mux.Handle("/dashboard/", dashboard.Server{Identify: o.visitor, Tokens: token.Store{Table: o.Table}, Log: o.Log}.Handler())
 	mux.Handle("GET /{$}", http.RedirectHandler("/dashboard/", http.StatusFound))
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
@@ -85,10 +84,20 @@ func (o Options) visitor(ctx context.Context, secret string) (token.Token, dashb
 	if err != nil {
 		return token.Token{}, dashboard.Agent{}, err
 	}
-	return t, dashboard.Agent{
-		Config: a.Config, Conversations: a.Conversations, Memory: a.Memory, Skills: a.Skills, Recall: a.Recall,
-		Jobs: a.Jobs, Ledger: a.Ledger, People: a.People(), Redact: a.Redact, Menu: a.Menu(),
-	}, nil
+	site := admin.Admin{
+		Site: o.Site, Agent: t.Agent, Platforms: channels.All(), Log: a.Log,
+		Open: func(ctx context.Context, name string) (*admin.Agent, error) {
+			built, err := o.Host.Agent(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			return built.Admin(), nil
+		},
+	}
+	if o.Site == nil {
+		site.Site = admin.Stack{Storage: a.Store}
+	}
+	return t, dashboard.Agent{Agent: *a.Admin(), Admin: site, People: people.Store{Config: a.Config, Table: a.Store.Table}}, nil
 }
 
 // identify asks afresh whether the holder is let in, so that removing a person ends their tokens.
@@ -104,7 +113,7 @@ func (o Options) identify(ctx context.Context, secret string) (token.Token, *age
 	if err != nil || t.Holder == token.Owner() {
 		return t, a, err
 	}
-	now, allowed, err := Holder(ctx, a, t.Holder.Account)
+	now, allowed, err := a.Admin().Holder(ctx, t.Holder.Account)
 	if err == nil && (!allowed || now.Person != t.Holder.Person) {
 		err = token.ErrInvalid
 	}
@@ -122,18 +131,4 @@ func (o Options) serverKey(ctx context.Context, secret string) (token.Token, *ag
 		return token.Token{}, nil, token.ErrInvalid
 	}
 	return token.Token{Name: keyVariable, Agent: o.KeyAgent, Holder: token.Owner(), Scopes: []token.Scope{token.Chat, token.Runs}}, a, nil
-}
-
-// Holder returns the person behind "owner" or an account, if they may use the agent.
-func Holder(ctx context.Context, a *agent.Agent, account string) (_ conversation.Sender, allowed bool, _ error) {
-	if account == conversation.OwnerPerson {
-		return token.Owner(), true, nil
-	}
-	platform, id, _ := strings.Cut(account, ":")
-	known, err := a.People().Directory(ctx)
-	if err != nil {
-		return conversation.Sender{}, false, err
-	}
-	sender, allowed := known.Identify(people.Place{Platform: strings.ToLower(platform)}, id)
-	return sender, allowed, nil
 }

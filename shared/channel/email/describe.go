@@ -31,6 +31,7 @@ const homeInterval, cloudInterval = 15 * time.Second, 5 * time.Minute
 func Describe() platform.Description {
 	return platform.Description{
 		Name: Platform, Title: "Email",
+		Release: release,
 		Variables: []platform.Variable{
 			{Name: AddressVariable, Ask: "The agent's own address", Required: true},
 			{Name: IMAPVariable, Ask: "The IMAP server, or " + ses + " to use Amazon SES with a domain of yours", Required: true},
@@ -121,4 +122,12 @@ func listen(ctx context.Context, cfg *config.Config, l platform.Listening) error
 			return nil
 		}
 	}
+}
+
+// release leaves a stack's mail to its host's own agent, which is the only one that can have it.
+func release(ctx context.Context, cfg *config.Config, cloud *platform.Cloud) error {
+	if cloud.StopMail == nil || cfg.Agent != config.MainAgent {
+		return nil
+	}
+	return cloud.StopMail(ctx)
 }

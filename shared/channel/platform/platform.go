@@ -33,6 +33,8 @@ type Description struct {
 	Register func(context.Context, *config.Config, Registration) (instructions string, err error)
 	// Unregister stops deliveries to url, and leaves a bot that delivers elsewhere alone.
 	Unregister func(ctx context.Context, cfg *config.Config, url string) error
+	// Release gives up what Register asked of a deployment.
+	Release func(context.Context, *config.Config, *Cloud) error
 	// Listen does what `talaria serve` must for messages to arrive. It returns at once
 	// if the platform is not set up, and otherwise when its work is done or ctx ends.
 	Listen func(context.Context, *config.Config, Listening) error
@@ -84,6 +86,8 @@ type Cloud struct {
 	// ReceiveMail has a domain's mail put in a folder of the blobs, and returns the DNS records that this needs.
 	// It is nil for a caller without the host's credentials.
 	ReceiveMail func(ctx context.Context, domain, folder string) (records []string, err error)
+	// StopMail undoes that, and is nil for the same callers.
+	StopMail func(context.Context) error
 }
 
 // Listening is what Listen works with.

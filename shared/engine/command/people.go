@@ -15,7 +15,16 @@ import (
 )
 
 // People holds the commands about accounts.
-type People struct{ people.Store }
+type People struct {
+	people.Store
+	Pairing Pairing
+}
+
+// Pairing lets accounts in and out, if the sender may.
+type Pairing interface {
+	ApprovePairing(ctx context.Context, by conversation.Sender, platform, code string, role conversation.Role) (people.Request, conversation.Role, error)
+	RevokePairing(ctx context.Context, by conversation.Sender, platform, id string) (account string, err error)
+}
 
 // Commands returns /whoami, /link, /unlink and /pairing.
 func (p People) Commands() []Command {
@@ -71,14 +80,11 @@ func (p People) pairing(ctx context.Context, c *turn.Control) (string, error) {
 	case inGroup(c):
 		return "", errPrivate
 	case action == "approve" && subject != "":
-		request, _, err := p.Approve(ctx, platform, subject, conversation.Member)
-		if err != nil {
-			return "", err
-		}
-		id, welcome := request.Welcome()
-		return Code(request.Account) + " is now a member.", c.Post(ctx, conversation.Letter{Conversation: id, Input: welcome})
+		request, _, err := p.Pairing.ApprovePairing(ctx, c.Input.Sender, platform, subject, conversation.Member)
+		return Code(request.Account) + " is now a member.", err
 	case action == "revoke" && subject != "":
-		return Code(people.Account(platform, subject)) + " is revoked.", p.Revoke(ctx, platform, subject)
+		account, err := p.Pairing.RevokePairing(ctx, c.Input.Sender, platform, subject)
+		return Code(account) + " is revoked.", err
 	case action != "" && action != "list":
 		return "", errors.New("use /pairing, /pairing approve PLATFORM CODE or /pairing revoke PLATFORM ID")
 	}

@@ -1,10 +1,10 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,31 +12,15 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"talaria/shared/admin"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
-	"talaria/shared/state/people"
 )
-
-const ownerVariable = "TALARIA_OWNER"
-
-func allowList(p platform.Description) string { return people.Prefix(p.Name) + "_ALLOWED_USERS" }
-
-// ownAccounts splits the owner's accounts into the ids on one platform, and the rest.
-func ownAccounts(env config.Env, name string) (here, elsewhere []string) {
-	for _, account := range people.NewDirectory(env).OwnerAccounts() {
-		if id, ok := strings.CutPrefix(account, name+":"); ok {
-			here = append(here, id)
-		} else {
-			elsewhere = append(elsewhere, account)
-		}
-	}
-	return here, elsewhere
-}
 
 func (v *visit) channelCard(p platform.Description) g.Node {
 	env := v.Config.Env
-	ownIDs, _ := ownAccounts(env, p.Name)
-	otherIDs := slices.DeleteFunc(env.List(allowList(p)), func(id string) bool { return slices.Contains(ownIDs, id) })
+	ownIDs, _ := admin.Accounts(v.Config, p.Name)
+	otherIDs := slices.DeleteFunc(env.List(admin.AllowList(p)), func(id string) bool { return slices.Contains(ownIDs, id) })
 	own, others := strings.Join(ownIDs, ", "), strings.Join(otherIDs, ", ")
 	return h.Details(h.Class("card"),
 		h.Summary(
@@ -71,13 +55,12 @@ func (v *visit) variableField(variable platform.Variable) g.Node {
 
 func labelled(label string, input ...g.Node) g.Node { return h.Label(g.Text(label), h.Input(input...)) }
 
-// connect stores nothing until the platform has accepted the credentials.
 func (v *visit) connect(ctx context.Context) error {
-	i := slices.IndexFunc(v.Platforms, func(p platform.Description) bool { return p.Name == v.r.PathValue("name") })
+	i := slices.IndexFunc(v.Admin.Platforms, func(p platform.Description) bool { return p.Name == v.r.PathValue("name") })
 	if i < 0 {
 		return errNotFound
 	}
-	p := v.Platforms[i]
+	p := v.Admin.Platforms[i]
 	notice, err := v.register(ctx, p)
 	if err != nil {
 		return v.showPeople(ctx, http.StatusBadRequest, page{problem: p.Title + ": " + err.Error()})
@@ -85,60 +68,19 @@ func (v *visit) connect(ctx context.Context) error {
 	return v.showPeople(ctx, http.StatusOK, page{notice: notice})
 }
 
-// changes reads the form, which can set only the platform's own variables and who may use it.
-func (v *visit) changes(p platform.Description) (config.Env, error) {
-	typed := config.Env{"own": v.field("own"), "other": v.field("other")}
-	_, owner := ownAccounts(v.Config.Env, p.Name)
-	for _, id := range typed.List("own") {
-		owner = append(owner, p.Name+":"+strings.TrimPrefix(id, p.Name+":"))
-	}
-	if len(typed.List("own")) == 0 {
-		return nil, errors.New("give your own account's id, so that the agent knows you there")
-	}
-	changes := config.Env{ownerVariable: strings.Join(owner, ","), allowList(p): strings.Join(slices.Concat(typed.List("own"), typed.List("other")), ",")}
-	for _, variable := range p.Variables {
-		if value := strings.TrimSpace(v.field(variable.Name)); variable.Ask != "" && value != "" && value != v.Redact(v.Config.Env[variable.Name]) {
-			changes[variable.Name] = value
-		}
-	}
-	for name, value := range changes {
-		if err := config.CheckVariable(name, value); err != nil {
-			return nil, err
-		}
-	}
-	return changes, nil
-}
-
 func (v *visit) register(ctx context.Context, p platform.Description) (string, error) {
-	changes, err := v.changes(p)
-	if err != nil {
-		return "", err
+	typed := config.Env{"own": v.field("own"), "other": v.field("other")}
+	setup := admin.ChannelSetup{Answers: config.Env{}, Own: typed.List("own"), Members: new(typed.List("other"))}
+	if len(setup.Own) == 0 {
+		return "", errors.New("give your own account's id, so that the agent knows you there")
 	}
-	cfg := *v.Config
-	cfg.Env = maps.Clone(cfg.Env)
-	maps.Copy(cfg.Env, changes)
-	if missing := p.Missing(cfg.Env); len(missing) > 0 {
-		return "", fmt.Errorf("fill in %s", strings.Join(missing, " and "))
-	}
-	identity, err := p.Check(ctx, &cfg)
-	if err != nil {
-		return "", err
-	}
-	site, err := v.Tokens.Site(ctx)
-	if err != nil {
-		return "", err
-	}
-	// The owner goes first, so that no state in between makes an owner of someone else.
-	for _, name := range slices.Compact(append([]string{ownerVariable}, slices.Sorted(maps.Keys(changes))...)) {
-		if err := v.Conversations.Store.Secrets.Set(ctx, cfg.Agent, config.ShelfOf(name), name, changes[name]); err != nil {
-			return "", err
+	for _, variable := range p.Variables {
+		// A field that comes back as it was shown is unchanged, though parts of it were hidden.
+		if value := strings.TrimSpace(v.field(variable.Name)); value != v.Redact(v.Config.Env[variable.Name]) {
+			setup.Answers[variable.Name] = value
 		}
 	}
-	v.Config = &cfg
-	registration := platform.Registration{Commands: v.Menu, Store: v.Conversations.Store, Cloud: v.Cloud}
-	if site.Hooks != "" {
-		registration.URL = site.Hooks + "/hooks/" + cfg.Agent + "/" + p.Name
-	}
-	instructions, err := p.Connect(ctx, &cfg, identity, registration)
-	return fmt.Sprintf("%s is connected as %s. It may take a minute to answer.\n%s", p.Title, identity.Name, instructions), err
+	made, err := v.Admin.ConnectChannel(ctx, v.token.Holder, p, setup)
+	v.Config = cmp.Or(made.Config, v.Config)
+	return fmt.Sprintf("%s is connected as %s. It may take a minute to answer.\n%s", p.Title, made.Bot, made.Next), err
 }

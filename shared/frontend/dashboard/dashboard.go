@@ -16,16 +16,11 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"talaria/shared/channel/platform"
-	"talaria/shared/config"
+	"talaria/shared/admin"
 	"talaria/shared/state/conversation"
-	"talaria/shared/state/memory"
 	"talaria/shared/state/people"
 	"talaria/shared/state/rate"
-	"talaria/shared/state/recall"
-	"talaria/shared/state/schedule"
 	"talaria/shared/state/skill"
-	"talaria/shared/state/spend"
 	"talaria/shared/state/token"
 )
 
@@ -39,30 +34,19 @@ const (
 //go:embed static
 var files embed.FS
 
-// Agent is the parts that the pages call.
+// Agent is the parts and operations that the pages call.
 type Agent struct {
-	Config        *config.Config
-	Conversations *conversation.Store
-	Memory        *memory.Store
-	Skills        *skill.Store
-	Recall        *recall.Index
-	Jobs          *schedule.Store
-	Ledger        *spend.Ledger
-	People        people.Store
-	Redact        func(string) string
-	// Menu is offered to a bot that is connected.
-	Menu []platform.Command
+	admin.Agent
+	Admin  admin.Admin
+	People people.Store
 }
 
 // Server serves /dashboard/.
 type Server struct {
 	// Identify returns token.ErrInvalid for a secret that opens nothing.
-	Identify  func(ctx context.Context, secret string) (token.Token, Agent, error)
-	Tokens    token.Store
-	Platforms []platform.Description
-	// Cloud is nil unless this is a deployment.
-	Cloud *platform.Cloud
-	Log   *slog.Logger
+	Identify func(ctx context.Context, secret string) (token.Token, Agent, error)
+	Tokens   token.Store
+	Log      *slog.Logger
 
 	markdown        func(string) g.Node
 	reads, failures *rate.Local
@@ -154,15 +138,12 @@ func (s Server) Handler() http.Handler {
 	})
 }
 
-var (
-	errOwnerOnly = errors.New("only the agent's owner can do that")
-	errNotFound  = errors.New("there is nothing of that name here")
-)
+var errNotFound = errors.New("there is nothing of that name here")
 
 func ownerOnly(serve action) action {
 	return func(v *visit, ctx context.Context) error {
 		if !v.owner() {
-			return errOwnerOnly
+			return admin.ErrOwnerOnly
 		}
 		return serve(v, ctx)
 	}
@@ -206,7 +187,7 @@ func (v *visit) fail(err error) {
 		v.token = token.Token{}
 		v.show(http.StatusUnauthorized, signedOut())
 		return
-	case errors.Is(err, errOwnerOnly):
+	case errors.Is(err, admin.ErrOwnerOnly), errors.Is(err, admin.ErrHostOnly):
 		status = http.StatusForbidden
 	case errors.Is(err, errNotFound), errors.Is(err, conversation.ErrNoSession), errors.Is(err, skill.ErrNoSkill):
 		status = http.StatusNotFound

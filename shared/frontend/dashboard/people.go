@@ -24,7 +24,7 @@ func (v *visit) showPeople(ctx context.Context, status int, shown page) error {
 	if err != nil {
 		return err
 	}
-	tokens, err := v.Tokens.List(ctx, v.token.Agent)
+	tokens, err := v.Agent.Tokens(ctx, v.token.Holder)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (v *visit) showPeople(ctx context.Context, status int, shown page) error {
 		g.Map(slices.Sorted(maps.Keys(known.Requests)), func(key string) g.Node { return requestCard(known.Requests[key]) }),
 		v.accounts(known),
 		heading("Channels"),
-		g.Map(v.Platforms, v.channelCard),
+		g.Map(v.Admin.Platforms, v.channelCard),
 		heading("Tokens and signed-in browsers"),
 		list(g.Map(tokens, v.tokenItem)),
 	}
@@ -76,20 +76,15 @@ func (v *visit) tokenItem(t token.Token) g.Node {
 // decidePairing lets a stranger in as a member, or ends an account's request, pairing or link.
 func (v *visit) decidePairing(ctx context.Context) error {
 	platform, id, _ := strings.Cut(v.field("account"), ":")
-	if v.field("do") != "approve" {
-		return v.seeOther(path("people"), v.People.Revoke(ctx, platform, id))
+	var err error
+	if v.field("do") == "approve" {
+		_, _, err = v.ApprovePairing(ctx, v.token.Holder, platform, v.field("code"), conversation.Member)
+	} else {
+		_, err = v.RevokePairing(ctx, v.token.Holder, platform, id)
 	}
-	request, _, err := v.People.Approve(ctx, platform, v.field("code"), conversation.Member)
-	if err != nil {
-		return err
-	}
-	chat, welcome := request.Welcome()
-	if err := v.Conversations.Accept(ctx, chat, welcome); err != nil {
-		v.Log.WarnContext(ctx, "an account was approved, but could not be told", "error", err)
-	}
-	return v.seeOther(path("people"), nil)
+	return v.seeOther(path("people"), err)
 }
 
 func (v *visit) revoke(ctx context.Context) error {
-	return v.seeOther(path("people"), v.Tokens.Revoke(ctx, v.token.Agent, clip.Prefix(v.r.PathValue("id"), 64)))
+	return v.seeOther(path("people"), v.RevokeToken(ctx, v.token.Holder, clip.Prefix(v.r.PathValue("id"), 64)))
 }

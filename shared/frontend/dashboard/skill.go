@@ -9,6 +9,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"talaria/shared/admin"
 	"talaria/shared/state/skill"
 )
 
@@ -108,7 +109,7 @@ func (v *visit) rollbackSkill(ctx context.Context) error {
 		return err
 	}
 	if !v.manages(k) {
-		return errOwnerOnly
+		return admin.ErrOwnerOnly
 	}
 	number, err := strconv.Atoi(v.field("version"))
 	if err != nil || number < 0 {

@@ -56,10 +56,9 @@ func dailyJob(b *testing.B, a *agent.Agent, n int) {
 // neighbour is another agent, with a past session, a skill and a job.
 func neighbour(b *testing.B, a *agent.Agent, n int) {
 	name := fmt.Sprint("agent", n)
-	must(b, config.EditStored(b.Context(), a.Store, name, func(home *config.Home) error {
-		_, err := skill.EnsureKey(b.Context(), home, name)
-		return err
-	}))
+	must(b, config.SaveFiles(b.Context(), a.Store.Table, name, config.Files{}))
+	_, keyErr := skill.EnsureKey(b.Context(), a.Store.Secrets, name)
+	must(b, keyErr)
 	other, err := agent.NewHost(agent.Options{
 		Store: a.Store, Configs: config.NewStored(a.Store, store.Inbound, store.Private), Lambda: true, Log: a.Log, Cache: b.TempDir(),
 	}).Agent(b.Context(), name)

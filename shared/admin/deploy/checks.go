@@ -1,4 +1,4 @@
-package main
+package deploy
 
 import (
 	"context"
@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"talaria/shared/admin/deploy"
-	"talaria/shared/app/agent"
 	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
@@ -35,13 +33,13 @@ func releaseDir(named string) string {
 }
 
 // checkAccount finds, before anything is created, what would leave a deployed bot silent.
-func checkAccount(ctx context.Context, env *environment, target deploy.Target, local *agent.Agent) error {
+func checkAccount(ctx context.Context, target Target, planned *config.Config) error {
 	quota, err := target.Quota(ctx)
 	if err != nil {
 		return err
 	}
-	if described, _ := local.Models.Describe(""); strings.HasPrefix(described.Name, "bedrock:") {
-		cfg := *local.Config
+	if described, _ := llm.New(llm.Options{Config: planned}).Describe(""); strings.HasPrefix(described.Name, "bedrock:") {
+		cfg := *planned
 		cfg.Env = maps.Clone(cfg.Env)
 		cfg.FallbackProviders = nil
 		if err := useAccount(ctx, cfg.Env, target); err != nil {
@@ -52,12 +50,12 @@ func checkAccount(ctx context.Context, env *environment, target deploy.Target, l
 			return fmt.Errorf("check access to %s in %s: %w", described.Name, target.AWS.Region, err)
 		}
 	}
-	_, err = fmt.Fprintf(env.errOut, "Deploying %s to %s, where the account may run %d functions at once.\n%s\n", target.Stack, target.AWS.Region, quota, estimate)
+	_, err = fmt.Fprintf(target.Progress, "Deploying %s to %s, where the account may run %d functions at once.\n%s\n", target.Stack, target.AWS.Region, quota, estimate)
 	return err
 }
 
 // useAccount points Bedrock at the stack's account and region, which need not be this shell's.
-func useAccount(ctx context.Context, variables config.Env, target deploy.Target) error {
+func useAccount(ctx context.Context, variables config.Env, target Target) error {
 	key, err := target.AWS.Credentials.Retrieve(ctx)
 	maps.Copy(variables, config.Env{
 		"AWS_REGION": target.AWS.Region, "AWS_ACCESS_KEY_ID": key.AccessKeyID, "AWS_SECRET_ACCESS_KEY": key.SecretAccessKey, "AWS_SESSION_TOKEN": key.SessionToken,
@@ -66,7 +64,7 @@ func useAccount(ctx context.Context, variables config.Env, target deploy.Target)
 }
 
 // noteBareSandbox says what commands will lack on a stack that has no layer.
-func noteBareSandbox(ctx context.Context, target deploy.Target, cfg *config.Config) error {
+func noteBareSandbox(ctx context.Context, target Target, cfg *config.Config) error {
 	if backend := cfg.Terminal.Backend; backend == "ssh" || backend == "daytona" {
 		return nil
 	}

@@ -1,13 +1,12 @@
-// Package hosting erases an agent, or one person's share of it.
-package hosting
+package admin
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"talaria/shared/app/agent" //nolint:depguard // It is handed a whole agent.
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/schedule"
@@ -55,9 +54,9 @@ func deleteItems(ctx context.Context, table store.Table, agent string, doomed fu
 // ErrNobody means that nothing is stored for that person.
 var ErrNobody = errors.New("nothing is stored for that person")
 
-// Forget removes a person's sessions, memory, skills, jobs, files and choices. What
+// forget removes a person's sessions, memory, skills, jobs, files and choices. What
 // they said in groups stays, and so do the ledger's lines, which hold no text.
-func Forget(ctx context.Context, a *agent.Agent, person string) error {
+func forget(ctx context.Context, a *Agent, person string) error {
 	name, scope := a.Config.Agent, conversation.PersonScope(person)
 	sessions, err := a.Conversations.Sessions(ctx, scope, 0)
 	if err != nil {
@@ -107,7 +106,7 @@ func Forget(ctx context.Context, a *agent.Agent, person string) error {
 	return err
 }
 
-func revokeTokens(ctx context.Context, a *agent.Agent, person string) error {
+func revokeTokens(ctx context.Context, a *Agent, person string) error {
 	tokens := token.Store{Table: a.Store.Table}
 	all, err := tokens.List(ctx, a.Config.Agent)
 	for _, t := range all {
@@ -133,4 +132,19 @@ func purgeBlobs(ctx context.Context, blobs store.Blobs, agent, scope string, the
 		}
 	}
 	return err
+}
+
+// Forget erases one person's data from the agent. They can write again until they are taken off the allow-list.
+func (a Admin) Forget(ctx context.Context, by conversation.Sender, person string) error {
+	if err := needOwner(by); err != nil {
+		return err
+	}
+	agent, err := a.Open(ctx, a.Agent)
+	if err != nil {
+		return err
+	}
+	if err := forget(ctx, agent, person); err != nil {
+		return fmt.Errorf("%s: %w", person, err)
+	}
+	return a.Site.RemoveFiles(a.Agent, conversation.PersonScope(person))
 }

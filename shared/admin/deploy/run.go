@@ -1,0 +1,171 @@
+package deploy
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"talaria/shared/admin"
+	"talaria/shared/channel/platform"
+	"talaria/shared/config"
+	"talaria/shared/model/llm"
+	"talaria/shared/store/cloud"
+)
+
+// Deployer takes one agent of a home to AWS. Whoever holds the account's credentials is the host.
+type Deployer struct {
+	Choice
+	Home      *config.Home
+	Agent     string
+	Platforms []platform.Description
+	// Menu is offered to the bots.
+	Menu []platform.Command
+	// From is the built repository or an unpacked release; see releaseDir.
+	From string
+	// Parameters of the template that are not given keep their values.
+	Parameters map[string]string
+	// BeforeConnecting runs once the agent is installed, while the stack has no data of its own yet.
+	BeforeConnecting func(context.Context, *Deployment) error
+	Progress         io.Writer
+	Log              *slog.Logger
+}
+
+// Result is a finished deploy.
+type Result struct {
+	*Deployment
+	// Config is the agent's settings as the functions see them.
+	Config      *config.Config
+	Connections []admin.Connection
+}
+
+// Run applies the stacks, installs the agent and points its platforms at them.
+// Whatever can be found wrong is found before anything on AWS changes.
+func (d Deployer) Run(ctx context.Context) (Result, error) {
+	local, err := d.Home.Load(ctx, d.Agent)
+	if err != nil {
+		return Result{}, err
+	}
+	if _, err := llm.New(llm.Options{Config: local}).Describe(""); err != nil {
+		return Result{}, err
+	}
+	target, err := d.Target(ctx, d.Home, d.Progress)
+	if err != nil {
+		return Result{}, err
+	}
+	release, err := ReadRelease(os.DirFS(releaseDir(d.From)))
+	if err == nil && target.AWS.BaseEndpoint == nil { // An emulator runs what its own machine can.
+		err = release.CheckArchitecture()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	bots, err := d.checkChannels(ctx, local)
+	if err == nil {
+		err = checkAccount(ctx, target, local)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+
+	var result Result
+	if result.Deployment, err = target.Apply(ctx, release, d.Parameters); err != nil {
+		return Result{}, err
+	}
+	result.Config, err = result.Install(ctx, d.Home, d.Agent)
+	if err == nil {
+		err = d.remember(d.Home)
+	}
+	if err == nil {
+		err = noteBareSandbox(ctx, target, result.Config)
+	}
+	if err == nil {
+		err = d.BeforeConnecting(ctx, result.Deployment)
+	}
+	if err == nil {
+		result.Connections, err = d.connect(ctx, result, bots)
+	}
+	return result, err
+}
+
+// bot is a platform whose credentials were checked.
+type bot struct {
+	platform.Description
+	identity platform.Identity
+}
+
+func (d Deployer) checkChannels(ctx context.Context, cfg *config.Config) (bots []bot, _ error) {
+	for _, p := range d.Platforms {
+		if missing := p.Missing(cfg.Env); len(missing) > 0 {
+			if p.Begun(cfg.Env) {
+				d.Log.Warn(p.Title+" is not connected; run `talaria channel add "+p.Name+"`", "missing", strings.Join(missing, ", "))
+			}
+			continue
+		}
+		identity, err := p.Check(ctx, cfg)
+		if err != nil {
+			return nil, err
+		}
+		bots = append(bots, bot{p, identity})
+	}
+	return bots, nil
+}
+
+// connect keeps the secrets that it makes in the deployment: Telegram's would stop `talaria serve` from polling.
+func (d Deployer) connect(ctx context.Context, to Result, bots []bot) (connections []admin.Connection, _ error) {
+	for _, b := range bots {
+		route := platform.Registration{URL: to.HookURL(d.Agent, b.Name), Commands: d.Menu, Store: to.Store, Cloud: to.Target.Cloud(to.Bucket)}
+		next, err := b.Connect(ctx, to.Config, b.identity, route)
+		if err != nil {
+			return nil, err
+		}
+		connections = append(connections, admin.Connection{Name: b.Name, Bot: b.identity.Name, Next: next, Platform: b.Description, Route: route, Config: to.Config})
+	}
+	return connections, nil
+}
+
+// Destroy frees every agent's bots, removes the functions and, if asked to, erases every agent's data. It returns the stack's name.
+func (d Deployer) Destroy(ctx context.Context, erase bool) (string, error) {
+	target, err := d.Target(ctx, d.Home, d.Progress)
+	if err != nil {
+		return "", err
+	}
+	// A stack that failed to come up is not found, and must go too.
+	deployment, err := target.Find(ctx)
+	if err == nil && erase { // Or mail would go on arriving.
+		err = target.StopMail(ctx)
+	}
+	if err == nil {
+		err = d.vacate(ctx, deployment, erase)
+	}
+	if err != nil && erase {
+		return "", err
+	}
+	if err := target.Destroy(ctx); err != nil {
+		return "", err
+	}
+	if last, _ := lastChoice(d.Home); last.Stack == d.Stack && last.Region == d.Region {
+		return d.Stack, os.Remove(choicePath(d.Home))
+	}
+	return d.Stack, nil
+}
+
+// vacate frees each agent's bots, and erases its data if asked to.
+func (d Deployer) vacate(ctx context.Context, deployment *Deployment, erase bool) error {
+	agents, err := config.StoredAgents(ctx, deployment.Store.Table)
+	for _, name := range agents {
+		if err := deployment.Disconnect(ctx, name, d.Platforms); err != nil {
+			d.Log.Warn("could not remove a webhook", "agent", name, "error", err)
+		}
+		if erase && err == nil {
+			if err = admin.Erase(ctx, deployment.Store, name); err == nil {
+				err = config.Unlist(ctx, deployment.Store.Table, name)
+			}
+		}
+	}
+	if erase && err == nil {
+		err = cloud.DeleteKeys(ctx, deployment.Store.Secrets)
+	}
+	return err
+}

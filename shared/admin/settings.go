@@ -1,0 +1,97 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"talaria/shared/config"
+	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
+	"talaria/shared/tool"
+)
+
+// edit is the one way in which an operation changes the agent's settings. It judges an owner's
+// change by its result, so that no key, variable or reference leads round the host's own settings.
+func (a Admin) edit(ctx context.Context, by conversation.Sender, change func(*config.Draft) error) error {
+	if err := needOwner(by); err != nil {
+		return err
+	}
+	return a.Site.Edit(ctx, a.Agent, func(d *config.Draft) error {
+		before := d.Clone()
+		if err := change(d); err != nil || needHost(by) == nil {
+			return err
+		}
+		what, err := config.HostChange(before, d)
+		if what != "" {
+			return fmt.Errorf("%s is unchanged: %w", what, ErrHostOnly)
+		}
+		return err
+	})
+}
+
+// SetKey saves a dotted key of config.yaml, or a variable.
+func (a Admin) SetKey(ctx context.Context, by conversation.Sender, key, value string) error {
+	return a.edit(ctx, by, func(d *config.Draft) error { return d.SetKey(key, value) })
+}
+
+// SetModel saves the main model, if the name is one that can be used.
+func (a Admin) SetModel(ctx context.Context, by conversation.Sender, name string) (llm.Description, error) {
+	if err := needOwner(by); err != nil {
+		return llm.Description{}, err
+	}
+	if strings.TrimSpace(name) == "" {
+		return llm.Description{}, invalidf("name a model, as in anthropic:claude-sonnet-5")
+	}
+	cfg, err := a.Site.Load(ctx, a.Agent)
+	if err != nil {
+		return llm.Description{}, err
+	}
+	models := llm.New(llm.Options{Config: cfg})
+	chosen, err := models.Describe(name)
+	if err != nil {
+		return chosen, err
+	}
+	return chosen, a.edit(ctx, by, func(d *config.Draft) error {
+		// The section's address and key must stay with the provider that they were written for.
+		if owner := models.SectionProvider(); cfg.Model.BaseURL+cfg.Model.APIKey != "" && owner != "" && owner != cfg.Model.Provider {
+			if err := d.SetKey("model.provider", owner); err != nil {
+				return err
+			}
+		}
+		return d.SetKey("model", chosen.Name)
+	})
+}
+
+var plainName = regexp.MustCompile(`^[\w-]+$`)
+
+// SwitchToolsets turns toolsets on or off, on one platform or, with none, everywhere. It returns the setting that it saved.
+func (a Admin) SwitchToolsets(ctx context.Context, by conversation.Sender, platform string, names []string, enable bool) (key, value string, _ error) {
+	if err := needOwner(by); err != nil {
+		return "", "", err
+	}
+	agent, err := a.Open(ctx, a.Agent)
+	if err != nil {
+		return "", "", err
+	}
+	for _, name := range names {
+		if len(agent.Tools.Toolsets(func(t tool.Tool) bool { return t.In([]string{name}) })) == 0 {
+			return "", "", invalidf("there is no toolset %.60q; there are %s", name, strings.Join(agent.Tools.Toolsets(func(tool.Tool) bool { return true }), ", "))
+		}
+	}
+	key, listed, add := "agent.disabled_toolsets", agent.Config.Turn.DisabledToolsets, !enable
+	if platform != "" {
+		if !plainName.MatchString(platform) {
+			return "", "", invalidf("%.60q is not the name of a platform", platform)
+		}
+		var limited bool
+		if listed, limited = agent.Config.PlatformToolsets[platform]; !limited {
+			listed = []string{"all"}
+		}
+		key, add = "platform_toolsets."+platform, enable
+	}
+	changed := agent.Tools.Toolsets(func(t tool.Tool) bool { return t.In(names) && add || !t.In(names) && t.In(listed) })
+	value = "[" + strings.Join(changed, ", ") + "]"
+	return key, value, a.SetKey(ctx, by, key, value)
+}
