@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
@@ -92,8 +93,20 @@ type Set struct {
 	Log   *slog.Logger
 }
 
+// NewSet adds the callbacks of an agent's settings to the hooks that are built in.
+func NewSet(cfg *config.Config, builtIn []Hook, redact func(string) string, log *slog.Logger) Set {
+	set := Set{Agent: cfg.Agent, Hooks: slices.Clone(builtIn), Log: log}
+	for _, settings := range cfg.Hooks.Outbound {
+		set.Hooks = append(set.Hooks, Callback{Settings: settings, Env: cfg.Env, Client: cfg.ServiceClient(), Redact: redact})
+	}
+	return set
+}
+
 // Fire calls all hooks at once, and joins their verdicts in order.
 func (s Set) Fire(ctx context.Context, event Event) Verdict {
+	if len(s.Hooks) == 0 {
+		return Verdict{}
+	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	event.Agent = s.Agent

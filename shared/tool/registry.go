@@ -20,11 +20,23 @@ type Registry struct {
 	disabled []string
 }
 
-// NewRegistry orders the tools by name, so that the list never depends on the wiring.
+// NewRegistry starts a registry with some tools.
 func NewRegistry(disabledToolsets []string, tools ...Tool) *Registry {
-	tools = slices.Clone(tools)
-	slices.SortFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
-	return &Registry{tools: tools, disabled: disabledToolsets}
+	r := &Registry{disabled: disabledToolsets}
+	r.Add(tools)
+	return r
+}
+
+// Add puts tools in, each inside the wrappers, of which the first is innermost. It is for
+// wiring, before any turn. They are ordered by name, so that the list never depends on the wiring.
+func (r *Registry) Add(tools []Tool, wrappers ...func(Tool) Tool) {
+	for _, t := range tools {
+		for _, wrap := range wrappers {
+			t = wrap(t)
+		}
+		r.tools = append(r.tools, t)
+	}
+	slices.SortFunc(r.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // All lists every tool, offered or not.

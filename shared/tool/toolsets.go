@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,8 +27,28 @@ func (t Tool) In(names []string) bool {
 		case "hermes-webhook":
 			return t.In([]string{"web", "vision", "clarify"})
 		}
-		return strings.EqualFold(name, t.Toolset) || name == t.Name || strings.HasPrefix(name, "hermes-")
+		return strings.EqualFold(name, t.Toolset) || name == t.Name || isHermesPreset(name)
 	})
+}
+
+// hermesPresets are what may follow "hermes-" in the name of a preset that has every tool.
+const hermesPresets = "cli acp api-server cron gateway bluebubbles dingtalk discord email feishu homeassistant matrix mattermost " +
+	"qqbot signal slack sms telegram wecom wecom-callback weixin whatsapp whatsapp-cloud yuanbao"
+
+func isHermesPreset(name string) bool {
+	platform, ok := strings.CutPrefix(strings.ToLower(name), "hermes-")
+	return ok && slices.Contains(strings.Fields(hermesPresets), strings.ReplaceAll(platform, "_", "-"))
+}
+
+// Slips has a sentence for each name in a channel's list of toolsets that covers no tool.
+func (r *Registry) Slips(channel string) (slips []string) {
+	for _, name := range r.Channels[channel] {
+		// There need be no server for "mcp" to mean something.
+		if !strings.EqualFold(name, "mcp") && !slices.ContainsFunc(r.tools, func(t Tool) bool { return t.In([]string{name}) }) {
+			slips = append(slips, fmt.Sprintf("platform_toolsets.%s names %.64q, which is no toolset, tool or preset, and so gives no tool; `talaria tools` lists them", channel, name))
+		}
+	}
+	return slips
 }
 
 // Toolsets names the toolsets whose tools are all chosen, and the chosen tools of any other.

@@ -2,9 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
-	"slices"
+	"os"
+	"path/filepath"
+	"time"
 
 	"talaria/shared/app/channels"
 	"talaria/shared/base/guard"
@@ -14,20 +15,28 @@ import (
 	"talaria/shared/engine/attachment"
 	"talaria/shared/engine/command"
 	"talaria/shared/engine/deliver"
+	"talaria/shared/engine/hooked"
+	"talaria/shared/engine/jobrun"
 	"talaria/shared/engine/learn"
+	"talaria/shared/engine/meter"
 	"talaria/shared/engine/prompt"
 	"talaria/shared/engine/turn"
+	"talaria/shared/engine/workspace"
+	"talaria/shared/hook"
 	"talaria/shared/model/llm"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
+	"talaria/shared/state/memory/provider"
+	"talaria/shared/state/people"
 	"talaria/shared/state/recall"
 	"talaria/shared/state/schedule"
 	"talaria/shared/state/skill"
 	"talaria/shared/state/spend"
 	"talaria/shared/store"
 	"talaria/shared/tool"
+	"talaria/shared/tool/media"
 	"talaria/shared/tool/skills"
 	"talaria/shared/tool/terminal"
 )
@@ -44,120 +53,114 @@ type Agent struct {
 	Engine        *turn.Engine
 	Commands      *command.Set
 
-	Memory    *memory.Store
-	Skills    *skill.Store
-	Recall    *recall.Index
-	Reviews   *learn.Reviews
-	Curator   *learn.Curator
-	Library   skills.Library
-	Approvals *approval.Gate
-	// Attachments takes the transcriber of voice notes.
+	Memory      *memory.Store
+	Skills      *skill.Store
+	Recall      *recall.Index
+	Reviews     *learn.Reviews
+	Curator     *learn.Curator
+	Library     skills.Library
+	Approvals   *approval.Gate
 	Attachments *attachment.Receiver
 	Jobs        *schedule.Store
 	Ledger      *spend.Ledger
 
-	shell     terminal.Shell
-	workspace func(conversation.Scene) sandbox.Workspace
-	listeners []func(context.Context, store.Event) error
+	tools      *tool.Registry
+	meter      *meter.Meter
+	workspaces workspace.Workspaces
+	shell      terminal.Shell
+	media      media.Service
+	runs       jobrun.Runs
+	past       learn.Recall
+	hooks      hooked.Hooks
 }
 
-// builder collects what each feature adds. Building does no I/O.
-type builder struct {
-	*Agent
-	options Options
-
-	tools []tool.Tool
-	// wrappers decorate every tool, the first innermost.
-	wrappers  []func(tool.Tool) tool.Tool
-	prompts   prompt.Builder
-	commands  []command.Command
-	fallbacks []command.Fallback
-	sessions  command.Sessions
-	// lastly runs once the engine has all its parts.
-	lastly []func()
-}
-
+// build does no I/O. Each part is made from those above it, and none is changed afterwards but for the registry, which is filled.
 func build(cfg *config.Config, options Options) *Agent {
-	b := newBuilder(cfg, options)
-	b.models()
-	b.turns()
-	b.memory()
-	b.approvals()
-	b.sandbox()
-	b.skills()
-	b.subagents()
-	b.jobs()
-	b.web()
-	b.browser()
-	b.media()
-	b.messaging()
-	b.people()
-	b.mcp()
-	b.onDemand()
-	b.hooks()
-	b.context()
-	b.recall()
-	b.learning()
-	b.clients()
-	b.expiry()
-	b.suspension()
-	return b.finish()
-}
+	st, services := options.Store, cmp.Or(options.HTTP, cfg.ServiceClient())
+	redact := guard.NewRedactor(cfg.Secrets()...).Redact
+	log := slog.New(guard.LogHandler(options.Log.Handler(), redact)).With("agent", cfg.Agent)
 
-func newBuilder(cfg *config.Config, options Options) *builder {
-	a := &Agent{Config: cfg, Store: options.Store, Redact: guard.NewRedactor(cfg.Secrets()...).Redact}
-	a.Log = slog.New(guard.LogHandler(options.Log.Handler(), a.Redact)).With("agent", cfg.Agent)
-	a.Conversations = &conversation.Store{Agent: cfg.Agent, Store: options.Store, Contexts: options.Contexts}
-	platforms := channels.Senders(cfg, options.Store)
-	a.Outbox = &deliver.Outbox{
-		Conversations: a.Conversations, Log: a.Log, Redact: a.Redact,
+	conversations := &conversation.Store{Agent: cfg.Agent, Store: st, Contexts: options.Contexts}
+	jobs := &schedule.Store{Conversations: conversations, Config: cfg, Platforms: channels.Names()}
+	ledger := &spend.Ledger{Config: cfg, Table: st.Table}
+	memories := &memory.Store{Agent: cfg.Agent, Table: st.Table, Limits: map[memory.Target]int{
+		memory.Notes: cfg.Memory.MemoryCharLimit, memory.User: cfg.Memory.UserCharLimit,
+	}}
+	skillStore := &skill.Store{Agent: cfg.Agent, Store: st, Approval: cfg.Skills.Approval, Disabled: cfg.Skills.Disabled, InUse: jobs.SkillsInUse}
+	index := &recall.Index{Conversations: conversations, Cache: cmp.Or(cfg.Folders.Cache, options.Cache, filepath.Join(os.TempDir(), "talaria-cache"))}
+
+	spending := &meter.Meter{Ledger: ledger, Conversations: conversations, Jobs: jobs, Log: log}
+	models := llm.New(llm.Options{Config: cfg, Table: st.Table, HTTP: services, Meter: spending})
+	gate := approval.NewGate(cfg, st.Table, approval.ModelJudge{Models: models, Redact: redact})
+
+	workspaces := workspace.Workspaces{Config: cfg, Backend: backend(cfg, options), Blobs: st.Blobs, Workdirs: options.Workdirs}
+	shell := terminal.Shell{
+		Open: workspaces.Recorded, Gate: gate, Secrets: cfg.SandboxSecrets(),
+		Timeout: time.Duration(cfg.Terminal.Timeout) * time.Second, AllowUnconfined: cfg.Trusted && cfg.Terminal.AllowUnconfined,
+	}
+	senses := media.Service{
+		Config: cfg, Services: cfg.ServiceClient(), Web: cfg.Dialer().Client(), Workspace: workspaces.Open, Meter: spending.PayFor, Complete: models.Complete,
+	}
+	tools := tool.NewRegistry(cfg.Turn.DisabledToolsets)
+	tools.Channels = cfg.PlatformToolsets
+	library := skills.Library{Store: skillStore, Log: log, Registry: tools, Open: workspaces.Open}
+	runs := jobrun.Runs{Log: log, Runner: &schedule.Runner{
+		Store: jobs, HTTP: cfg.Dialer().Client(), Skill: library.Use, Redact: redact,
+		Script: jobrun.Scripts{Shell: shell, Open: workspaces.Open, DisabledToolsets: cfg.Turn.DisabledToolsets}.Run,
+	}}
+	outbox := &deliver.Outbox{
+		Conversations: conversations, Senders: senders(cfg, options, conversations), Settled: runs.Settled, Log: log, Redact: redact,
 		Streaming: cfg.Display.Streaming, ToolProgress: cfg.Display.ToolProgress != "off",
-		Senders: func(platform string) (channel.Sender, error) {
-			if own, ok := options.Senders[platform]; ok {
-				return own, nil
-			}
-			if platform == client.Platform {
-				return client.Feed{Conversations: a.Conversations}, nil
-			}
-			return platforms(platform)
-		},
 	}
-	a.Engine = &turn.Engine{
-		Conversations: a.Conversations, Courier: a.Outbox, Log: a.Log, Redact: a.Redact,
-		MaxCalls: cfg.Turn.MaxTurns, Busy: turn.BusyMode(cfg.Display.BusyInputMode),
+
+	a := &Agent{
+		Config: cfg, Store: st, Log: log, Redact: redact, Conversations: conversations, Models: models, Outbox: outbox,
+		Memory: memories, Skills: skillStore, Recall: index, Library: library, Approvals: gate, Jobs: jobs, Ledger: ledger,
+		Reviews:     learn.NewReviews(cfg, conversations, skillStore, models, log),
+		Curator:     learn.NewCurator(cfg, conversations, skillStore, models),
+		Attachments: &attachment.Receiver{Senders: outbox.Senders, Open: workspaces.Open, Transcribe: senses.Transcriber()},
+
+		tools: tools, meter: spending, workspaces: workspaces, shell: shell, media: senses, runs: runs,
+		past:  learn.Recall{Index: index, OnStart: cfg.Memory.RecallOnStart, Provider: provider.NewLink(cfg, services, conversations, log), Log: log},
+		hooks: hooked.Hooks{Set: hook.NewSet(cfg, options.Hooks, redact, log)},
 	}
-	return &builder{Agent: a, options: options, tools: slices.Clone(options.Tools), prompts: prompt.Builder{Soul: cfg.Soul}}
-}
-
-func (b *builder) models() {
-	b.Models = llm.New(llm.Options{
-		Config: b.Config, Table: b.Store.Table, HTTP: cmp.Or(b.options.HTTP, b.Config.ServiceClient()), Meter: b.spending(),
-	})
-	b.Engine.Models = b.Models
-}
-
-func (b *builder) finish() *Agent {
-	for _, wrap := range b.wrappers {
-		for i := range b.tools {
-			b.tools[i] = wrap(b.tools[i])
+	tools.Add(a.allTools(options), tool.KeepingAnswers(gate), a.projects().Discovering, a.hooks.Around)
+	for name := range cfg.PlatformToolsets {
+		for _, slip := range tools.Slips(name) {
+			log.Warn(slip)
 		}
 	}
-	b.sessions.Conversations, b.sessions.Describe = b.Conversations, b.Models.Describe
-	b.Commands = command.NewSet(append(b.sessions.Commands(), b.commands...), b.fallbacks...)
-	b.Engine.Commands, b.Engine.Prompt = b.Commands, b.prompts.Build
-	b.Engine.Tools = tool.NewRegistry(b.Config.Turn.DisabledToolsets, b.tools...)
-	b.Engine.Tools.Channels = b.Config.PlatformToolsets
-	for _, step := range b.lastly {
-		step()
-	}
-	return b.Agent
+	a.Commands = a.commands()
+	a.Engine = a.engine()
+	return a
 }
 
-// Menu lists the slash commands for a platform's own menu.
-func (a *Agent) Menu() []channels.Command {
-	var menu []channels.Command
-	for _, c := range a.Commands.Listed() {
-		menu = append(menu, channels.Command{Name: c.Name, Description: c.Summary})
+// senders finds this process's own platforms first, then the clients' feed, then the chat platforms.
+func senders(cfg *config.Config, options Options, conversations *conversation.Store) channel.Senders {
+	platforms := channels.Senders(cfg, options.Store)
+	return func(platform string) (channel.Sender, error) {
+		if own, ok := options.Senders[platform]; ok {
+			return own, nil
+		}
+		if platform == client.Platform {
+			return client.Feed{Conversations: conversations}, nil
+		}
+		return platforms(platform)
 	}
-	return menu
+}
+
+// Workspace returns a scene's shell and files. It does no I/O. What is changed through it is not for /rollback.
+func (a *Agent) Workspace(scene conversation.Scene) sandbox.Workspace {
+	return a.workspaces.Open(scene)
+}
+
+// People keeps the agent's paired and linked accounts, and its groups.
+func (a *Agent) People() people.Store { return people.Store{Config: a.Config, Table: a.Store.Table} }
+
+func (a *Agent) projects() workspace.Projects {
+	return workspace.Projects{Workspaces: a.workspaces, Files: prompt.Project{MaxCharacters: a.Config.ContextFileMaxChars, Log: a.Log}}
+}
+
+func (a *Agent) dispatcher() attachment.Dispatcher {
+	return attachment.Dispatcher{Conversations: a.Conversations, Open: a.Workspace}
 }

@@ -20,28 +20,28 @@ import (
 )
 
 // backend never falls back to another than the one that the host chose.
-func (b *builder) backend() sandbox.Backend {
-	settings, env := b.Config.Terminal, b.Config.Env
-	if !b.Config.Trusted {
+func backend(cfg *config.Config, options Options) sandbox.Backend {
+	settings, env := cfg.Terminal, cfg.Env
+	if !cfg.Trusted {
 		settings = config.Defaults().Terminal
 	}
 	name, disk := settings.Backend, int64(settings.DiskMB)<<20
 	unavailable := func(reason string) sandbox.Backend { return sandbox.Unavailable(name, errors.New(reason)) }
 	switch {
-	case b.options.Sandbox != nil && (name == "auto" || name == "lambda"):
-		return b.options.Sandbox
+	case options.Sandbox != nil && (name == "auto" || name == "lambda"):
+		return options.Sandbox
 	case name == "ssh":
-		return b.sshBackend(disk)
+		return sshBackend(cfg, disk)
 	case name == "daytona" && env["DAYTONA_API_KEY"] == "":
 		return unavailable("the daytona sandbox needs DAYTONA_API_KEY; `talaria secret set` stores it")
 	case name == "daytona":
 		return daytona.New(daytona.Options{
-			URL: env["DAYTONA_API_URL"], Key: env["DAYTONA_API_KEY"], Snapshot: settings.DaytonaSnapshot, HTTP: b.Config.ServiceClient(), DiskBytes: disk,
+			URL: env["DAYTONA_API_URL"], Key: env["DAYTONA_API_KEY"], Snapshot: settings.DaytonaSnapshot, HTTP: cfg.ServiceClient(), DiskBytes: disk,
 		})
-	case name == "lambda" || b.options.Lambda || !b.Config.AtHome():
+	case name == "lambda" || options.Lambda || !cfg.AtHome():
 		return unavailable(fmt.Sprintf("the %s sandbox cannot be used here; set terminal.backend to auto, ssh or daytona", name))
 	}
-	folders := local.Options{Workspaces: b.Config.Folders.Workspace, Hidden: b.Config.Folders.Home, DiskBytes: disk}
+	folders := local.Options{Workspaces: cfg.Folders.Workspace, Hidden: cfg.Folders.Home, DiskBytes: disk}
 	switch name {
 	case "docker":
 		return container.Docker(settings.DockerImage, folders)
@@ -54,8 +54,8 @@ func (b *builder) backend() sandbox.Backend {
 	}
 }
 
-func (b *builder) sshBackend(disk int64) sandbox.Backend {
-	settings, env := b.Config.Terminal, b.Config.Env
+func sshBackend(cfg *config.Config, disk int64) sandbox.Backend {
+	settings, env := cfg.Terminal, cfg.Env
 	host, user, key := cmp.Or(env["TERMINAL_SSH_HOST"], settings.SSHHost), cmp.Or(env["TERMINAL_SSH_USER"], settings.SSHUser), env["TERMINAL_SSH_KEY"]
 	if host == "" || user == "" || key == "" {
 		return sandbox.Unavailable("ssh", errors.New("the ssh sandbox needs terminal.ssh_host, terminal.ssh_user and the variable TERMINAL_SSH_KEY"))

@@ -1,6 +1,7 @@
 // Package agent wires an agent's parts from its settings and a store.
 //
-// Each feature is one file here and one line in build.
+// It holds no policy. agent.go builds the parts, tools.go and commands.go list what the model and
+// people can call, and turn.go says what a turn does from start to end.
 package agent
 
 import (
@@ -109,13 +110,7 @@ func (h *Host) Event(ctx context.Context, event store.Event) error {
 	if event.Format > store.Format {
 		return store.ErrNewerFormat
 	}
-	return h.with(ctx, event.Agent, func(a *Agent) error {
-		var failures []error
-		for _, listen := range a.listeners {
-			failures = append(failures, listen(ctx, event))
-		}
-		return errors.Join(failures...)
-	})
+	return h.with(ctx, event.Agent, func(a *Agent) error { return a.afterwards(ctx, event) })
 }
 
 func (h *Host) with(ctx context.Context, name string, do func(*Agent) error) error {

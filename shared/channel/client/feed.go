@@ -154,3 +154,8 @@ func (f Feed) Messages(ctx context.Context, chat, input string) ([]Message, erro
 	slices.SortStableFunc(messages, func(a, b Message) int { return a.Time.Compare(b.Time) })
 	return messages, nil
 }
+
+// Sent reports whether a client sent an input, and waits for the end of its turn.
+func Sent(input conversation.Input) bool {
+	return input.From.Platform == Platform && !input.Profile.Kind.Background()
+}

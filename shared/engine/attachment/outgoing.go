@@ -123,3 +123,13 @@ func extensionOf(mediaType string) string {
 	}
 	return ""
 }
+
+// Attach treats a text as it would a turn's reply.
+func (d Dispatcher) Attach(ctx context.Context, scene conversation.Scene, text string) (string, []conversation.File, error) {
+	ending := turn.Ending{Scene: scene, Status: turn.Answered, Reply: conversation.Reply{Text: text}}
+	err := d.Finish(ctx, &ending)
+	if err == nil && len(ending.Writes) > 0 {
+		err = d.Conversations.Store.Table.Commit(ctx, ending.Writes...)
+	}
+	return ending.Reply.Text, ending.Reply.Files, err
+}

@@ -29,9 +29,6 @@ type Fallback func(context.Context, *turn.Control) (reply string, handled bool, 
 
 // Set is an agent's commands.
 type Set struct {
-	// Guard, if set, sees each command first. Unless it lets it go on, nothing is run or said.
-	Guard func(context.Context, *turn.Control) (goOn bool, err error)
-
 	commands  []Command
 	fallbacks []Fallback
 }
@@ -53,20 +50,6 @@ func (s *Set) Listed() []Command {
 	return slices.DeleteFunc(slices.Clone(s.commands), func(c Command) bool { return c.Summary == "" })
 }
 
-// Lookup implements turn.Commands.
-func (s *Set) Lookup(name string) turn.Command {
-	command := s.find(name)
-	if run := command.Run; s.Guard != nil {
-		command.Run = func(ctx context.Context, c *turn.Control) (string, error) {
-			if goOn, err := s.Guard(ctx, c); !goOn || err != nil {
-				return "", err
-			}
-			return run(ctx, c)
-		}
-	}
-	return command
-}
-
 // Reserve keeps more commands for the owner. A name may have a slash, or be an alias.
 func (s *Set) Reserve(names []string) {
 	for _, name := range names {
@@ -77,7 +60,8 @@ func (s *Set) Reserve(names []string) {
 	}
 }
 
-func (s *Set) find(name string) turn.Command {
+// Lookup implements turn.Commands.
+func (s *Set) Lookup(name string) turn.Command {
 	i := slices.IndexFunc(s.commands, func(c Command) bool { return c.Name == name || slices.Contains(c.Aliases, name) })
 	if i < 0 {
 		return turn.Command{Immediate: true, Run: s.unknown}

@@ -20,14 +20,12 @@ type Sessions struct {
 	Conversations *conversation.Store
 	// Describe checks a model's name.
 	Describe func(name string) (llm.Description, error)
-	// Ended, if set, is told of each session that /new or /resume leaves.
-	Ended func(*turn.Control, conversation.Session)
 }
 
 // Commands lists them.
 func (s Sessions) Commands() []Command {
 	return []Command{
-		{Name: "new", Aliases: []string{"reset"}, Usage: "[TITLE]", Summary: "Start a fresh session", Supersedes: true, Run: s.fresh},
+		{Name: "new", Aliases: []string{"reset"}, Usage: "[TITLE]", Summary: "Start a fresh session", Supersedes: true, Run: fresh},
 		{Name: "retry", Summary: "Answer the last message again", Supersedes: true, Run: func(ctx context.Context, c *turn.Control) (string, error) {
 			return "", c.Retry(ctx)
 		}},
@@ -41,15 +39,9 @@ func (s Sessions) Commands() []Command {
 	}
 }
 
-func (s Sessions) fresh(_ context.Context, c *turn.Control) (string, error) {
-	s.left(c, c.NewSession(c.Arguments))
+func fresh(_ context.Context, c *turn.Control) (string, error) {
+	c.NewSession(c.Arguments)
 	return "Started a new session.", nil
-}
-
-func (s Sessions) left(c *turn.Control, session conversation.Session) {
-	if s.Ended != nil && session.Length > 0 {
-		s.Ended(c, session)
-	}
 }
 
 func undo(ctx context.Context, c *turn.Control) (string, error) {
@@ -95,8 +87,7 @@ func (s Sessions) resume(ctx context.Context, c *turn.Control) (string, error) {
 	if c.Arguments == "" {
 		return s.list(ctx, c)
 	}
-	old := c.Scene()
-	session, err := s.Conversations.FindSession(ctx, old.Scope(), c.Arguments)
+	session, err := s.Conversations.FindSession(ctx, c.Scene().Scope(), c.Arguments)
 	if errors.Is(err, conversation.ErrNoSession) {
 		return "", fmt.Errorf("%w; /sessions lists them", err)
 	}
@@ -105,9 +96,6 @@ func (s Sessions) resume(ctx context.Context, c *turn.Control) (string, error) {
 	}
 	if err != nil {
 		return "", err
-	}
-	if session.ID != old.Session.ID {
-		s.left(c, old.Session)
 	}
 	return "Resumed " + titleOf(session) + ".", nil
 }

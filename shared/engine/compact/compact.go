@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
@@ -42,6 +43,15 @@ type Summariser struct {
 	Ratio float64
 	// Carry, if set, returns a session's state that must outlive a summary, such as open tasks.
 	Carry func(ctx context.Context, session string) (string, error)
+}
+
+// NewSummariser reads an agent's settings.
+func NewSummariser(settings config.Compression, models Models, conversations *conversation.Store, carry func(context.Context, string) (string, error)) *Summariser {
+	s := &Summariser{Models: models, Conversations: conversations, Ratio: settings.TargetRatio, Carry: carry}
+	if settings.Enabled {
+		s.Threshold = settings.Threshold
+	}
+	return s
 }
 
 func stuck(session conversation.Session) (passes, tokens int) {

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/config"
 	"talaria/shared/model/llm"
+	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/store"
 )
@@ -28,6 +30,20 @@ type Curator struct {
 	Consolidate                     bool
 	// Tell, if set, passes a scope's part of a report to its people.
 	Tell func(ctx context.Context, scope, id, text string) error
+}
+
+// NewCurator reads an agent's settings. A suspended agent's never runs.
+func NewCurator(cfg *config.Config, conversations *conversation.Store, skills *skill.Store, models *llm.Service) *Curator {
+	const day = 24 * time.Hour
+	settings := cfg.Curator
+	c := &Curator{
+		Skills: skills, Models: models, Consolidate: settings.Consolidate, Tell: conversations.Tell,
+		StaleAfter: time.Duration(settings.StaleAfterDays) * day, ArchiveAfter: time.Duration(settings.ArchiveAfterDays) * day,
+	}
+	if settings.Enabled && !cfg.Suspended() {
+		c.Every = time.Duration(settings.IntervalHours) * time.Hour
+	}
+	return c
 }
 
 // Action is one thing that the curator did, or would do.

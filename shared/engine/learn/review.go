@@ -13,8 +13,11 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"talaria/shared/config"
+	"talaria/shared/engine/command"
 	"talaria/shared/engine/turn"
 	"talaria/shared/model"
+	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/store"
@@ -44,6 +47,21 @@ type Reviews struct {
 	Probability              float64
 	// Model, unless empty, reviews in place of the session's own, and so without its cache.
 	Model string
+}
+
+// NewReviews reads an agent's settings.
+func NewReviews(cfg *config.Config, conversations *conversation.Store, skills *skill.Store, models *llm.Service, log *slog.Logger) *Reviews {
+	r := &Reviews{
+		Conversations: conversations, Skills: skills, Log: log,
+		MemoryEvery: cfg.Memory.NudgeInterval, SkillsEvery: cfg.Skills.CreationNudgeInterval, Probability: cfg.ReviewProbability,
+	}
+	if choice := cfg.Auxiliary["background_review"]; choice.Model != "" {
+		described, err := models.DescribeChoice(choice)
+		if r.Model = described.Name; err != nil {
+			log.Warn("reviews use each session's own model", "error", err)
+		}
+	}
+	return r
 }
 
 // owed is a review that has been triggered and not yet started.
@@ -227,4 +245,18 @@ func ownResults(ending *turn.Ending) []conversation.Entry {
 		}
 	}
 	return results
+}
+
+// AfterCommand owes a review of the session that a command such as /new has left.
+func (r *Reviews) AfterCommand(c *turn.Control, before conversation.Scene) {
+	if before.Session.Length > 0 && c.Scene().Session.ID != before.Session.ID {
+		writes, after := r.Ended(before)
+		c.Write(writes...)
+		c.After(after)
+	}
+}
+
+// Command is /learn.
+func (r *Reviews) Command() command.Command {
+	return command.Command{Name: "learn", Aliases: []string{"refine"}, Usage: "[TOPIC]", Summary: "Review this session now, for memories and skills", Run: r.Learn}
 }

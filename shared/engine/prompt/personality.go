@@ -1,6 +1,11 @@
 package prompt
 
-import "strings"
+import (
+	"context"
+	"strings"
+
+	"talaria/shared/state/conversation"
+)
 
 // PersonalityChoice is the key of a conversation's personality among its choices.
 const PersonalityChoice = "personality"
@@ -21,4 +26,11 @@ func Personalities(configured map[string]string) map[string]string {
 		all[strings.ToLower(name)] = text
 	}
 	return all
+}
+
+// Personality is the section with the overlay that a conversation has chosen.
+func Personality(overlays map[string]string) Section {
+	return func(_ context.Context, scene conversation.Scene) (string, error) {
+		return overlays[scene.Choices[PersonalityChoice]], nil
+	}
 }

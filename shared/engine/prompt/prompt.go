@@ -5,14 +5,17 @@
 package prompt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"talaria/shared/base/guard/scan"
 	"talaria/shared/state/conversation"
 )
 
@@ -32,6 +35,8 @@ type Section func(context.Context, conversation.Scene) (string, error)
 type Builder struct {
 	// Soul is the persona; empty means the built-in one.
 	Soul string
+	// Log is warned of a persona that looks suspicious.
+	Log *slog.Logger
 	// Guidance changes only with the settings, Context with skills and surroundings, and Memory most often.
 	Guidance, Context, Memory []Section
 }
@@ -71,8 +76,12 @@ func fixed(text string) Section {
 	return func(context.Context, conversation.Scene) (string, error) { return text, nil }
 }
 
-func (b *Builder) persona(_ context.Context, scene conversation.Scene) (string, error) {
+func (b *Builder) persona(ctx context.Context, scene conversation.Scene) (string, error) {
 	if soul := strings.TrimSpace(b.Soul); soul != "" && scene.Input.Profile.Kind != conversation.Subagent {
+		// SOUL.md is the owner's own, so a finding in it only warns.
+		for _, finding := range scan.Text(soul) {
+			cmp.Or(b.Log, slog.Default()).WarnContext(ctx, "SOUL.md is used as it is, but looks suspicious", "finding", finding.String())
+		}
 		return soul, nil
 	}
 	return identity, nil

@@ -66,9 +66,13 @@ func (r *run) command(ctx context.Context, input conversation.Input) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
+	before := c.Scene()
 	result := guarded(limited, r.Engine, func(ctx context.Context) (string, error) { return command.Run(ctx, c) })
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	for _, observe := range r.AfterCommand {
+		observe(c, before)
 	}
 	reply := conversation.Reply{To: input.From, Kind: messaging.Answer, Text: result.value, Buttons: c.Buttons, Files: c.Files, Input: input.ID}
 	if result.err != nil {

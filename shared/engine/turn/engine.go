@@ -25,14 +25,18 @@ type Engine struct {
 	Conversations *conversation.Store
 	Models        Models
 	Tools         *tool.Registry
+	// Admit, if set, sees each message and command before anything else does.
+	Admit Admission
 	// Prompt builds the system prompt of a new epoch.
 	Prompt    func(context.Context, conversation.Scene) ([]string, error)
 	Prefaces  []Preface
 	Compactor Compactor
 	Commands  Commands
-	Courier   Courier
-	Finishers []Finisher
-	Log       *slog.Logger
+	// AfterCommand are told of each command that ran, and of how things stood before it. They add to its commit.
+	AfterCommand []func(c *Control, before conversation.Scene)
+	Courier      Courier
+	Finishers    []Finisher
+	Log          *slog.Logger
 	// Redact removes secrets from whatever is stored or sent.
 	Redact func(string) string
 	// MaxCalls limits the model calls of a turn.
@@ -89,6 +93,8 @@ type Ending struct {
 	Status Status
 	// Cause is set if a model call's error ended the turn.
 	Cause error
+	// Refused means that its message was not admitted, so nothing ran.
+	Refused bool
 	// Reply is not sent if its address or content is cleared.
 	Reply conversation.Reply
 	// History is the model's context, or nil if the turn ended before reading it.

@@ -12,6 +12,7 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
+	"talaria/shared/tool"
 )
 
 // halt is a wish to end the running turn.
@@ -27,7 +28,7 @@ func (r *run) stop(ctx context.Context) error {
 		return err
 	}
 	if input, ok := r.Find(h.next); ok && input.Kind == conversation.Chat {
-		return r.begin(ctx, input)
+		return r.take(ctx, input)
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ func (r *run) finish(ctx context.Context, status Status, text string) error {
 		r.Write(r.Conversations.ListSession(r.Session))
 	}
 	r.after = append(r.after, ending.After...)
-	r.Turn, r.halt, r.answer, r.cause = nil, nil, nil, nil
+	r.Turn, r.halt, r.answer, r.cause, r.refused, r.judge = nil, nil, nil, nil, false, nil
 	if err := r.commit(ctx); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (r *run) ending(ctx context.Context, status Status, text string) (*Ending, 
 	for _, name := range slices.Sorted(maps.Keys(turn.Footnotes)) {
 		paragraphs = append(paragraphs, "⚠️ "+turn.Footnotes[name])
 	}
-	ending := &Ending{Scene: r.scene(), Turn: *turn, Status: status, Cause: r.cause, Reply: conversation.Reply{
+	ending := &Ending{Scene: r.scene(), Turn: *turn, Status: status, Cause: r.cause, Refused: r.refused, Reply: conversation.Reply{
 		To: turn.Input.From, Kind: messaging.Failure, Text: strings.TrimSpace(strings.Join(paragraphs, "\n\n")), Input: turn.Input.ID,
 	}}
 	if status == Answered {
@@ -119,5 +120,25 @@ func (r *run) runFinisher(ctx context.Context, finisher Finisher, ending *Ending
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+}
+
+// ExpireUnattended returns the Finisher that has a run's, subagent's or review's conversation deleted in time.
+func ExpireUnattended(conversations *conversation.Store) Finisher {
+	return func(_ context.Context, ending *Ending) error {
+		ending.Writes = append(ending.Writes, conversations.ExpireUnattended(ending.Scene)...)
+		return nil
+	}
+}
+
+// NameSlips returns the Finisher that ends the owner's first answer in a session with any slip in that platform's list of toolsets.
+func NameSlips(tools *tool.Registry) Finisher {
+	return func(_ context.Context, ending *Ending) error {
+		if ending.Session.Turns == 1 && ending.Status == Answered && ending.Input.Sender.Role == conversation.Owner && ending.Input.Profile.Kind.Live() {
+			for _, slip := range tools.Slips(tool.Channel(ending.Scene)) {
+				ending.Reply.Text += "\n\n⚠️ " + slip + "."
+			}
+		}
+		return nil
 	}
 }

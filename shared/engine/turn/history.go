@@ -13,13 +13,12 @@ import (
 // ErrNoTurn means that the context holds no message to undo or retry.
 var ErrNoTurn = errors.New("there is no earlier message in this session")
 
-// NewSession starts an empty session and returns the one that it replaces.
-func (c *Control) NewSession(title string) conversation.Session {
+// NewSession starts an empty session.
+func (c *Control) NewSession(title string) {
 	old := c.r.Session
 	fresh := conversation.NewSession(c.Input.Profile, time.Now())
 	fresh.Title, fresh.Model = conversation.Title(title), old.Model
 	c.r.Switch(fresh)
-	return old
 }
 
 // Resume reopens a session of the sender's scope.

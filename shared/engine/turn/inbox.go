@@ -38,9 +38,19 @@ func (r *run) takeNext(ctx context.Context) error {
 	if err := r.budget(ctx, modelTimeout); err != nil {
 		return err
 	}
-	input := r.Inbox[0]
+	return r.take(ctx, r.Inbox[0])
+}
+
+func (r *run) take(ctx context.Context, input conversation.Input) error {
+	verdict, err := r.admit(ctx, input)
+	if err != nil || verdict.Drop {
+		return err
+	}
 	switch input.Kind {
 	case conversation.Chat:
+		if verdict.Refused() {
+			return r.refuse(ctx, input, verdict)
+		}
 		return r.begin(ctx, input)
 	case conversation.Command:
 		r.steps++
@@ -113,6 +123,10 @@ func (r *run) control(ctx context.Context) error {
 }
 
 func (r *run) whileBusy(ctx context.Context, input conversation.Input) error {
+	r.judge = nil // It may have come long after the step began.
+	if verdict, err := r.admit(ctx, input); err != nil || verdict.Drop {
+		return err
+	}
 	switch input.Kind {
 	case conversation.Command:
 		return r.command(ctx, input)

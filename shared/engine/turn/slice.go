@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"talaria/shared/channel"
@@ -38,17 +39,27 @@ type run struct {
 	answer *conversation.Answer
 	// cause is the error that is ending the turn.
 	cause error
+	// refused means that the turn is ending because its message was not admitted.
+	refused bool
+	// judge was read when judged steps had been run.
+	judge  Judge
+	judged int
 	// rings and after wait for the next commit.
 	rings []string
 	after []func(context.Context)
 }
 
 func (e *Engine) slice(ctx context.Context, id string) error {
+	var judge Judge
+	var reading sync.WaitGroup
+	if e.Admit != nil {
+		reading.Go(func() { judge, _ = e.Admit(ctx, id) }) // After a failure it is read again when it is needed.
+	}
 	c, err := e.Conversations.Load(ctx, id)
-	if err != nil {
+	if reading.Wait(); err != nil {
 		return err
 	}
-	r := &run{Engine: e, Conversation: c, began: time.Now()}
+	r := &run{Engine: e, Conversation: c, began: time.Now(), judge: judge}
 	defer r.hide()
 	if err := e.Courier.Flush(ctx, c); err != nil {
 		return err

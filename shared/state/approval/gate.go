@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
@@ -39,6 +40,15 @@ type Gate struct {
 	Denied []string
 	// Judge, if set, may clear a command whose dangers are all low.
 	Judge func(ctx context.Context, scene conversation.Scene, command string) bool
+}
+
+// NewGate reads an agent's settings. The judge is asked only in the mode "smart".
+func NewGate(cfg *config.Config, table store.Table, judge ModelJudge) *Gate {
+	gate := &Gate{Agent: cfg.Agent, Table: table, Off: cfg.Approvals.Mode == "off", Denied: cfg.Approvals.Deny}
+	if cfg.Approvals.Mode == "smart" {
+		gate.Judge = judge.Clears
+	}
+	return gate
 }
 
 // Request is an action that needs approval.

@@ -87,3 +87,12 @@ func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
 }
+
+// Tell sends a notice to the chat in which a scope last talked, if it has one.
+func (s *Store) Tell(ctx context.Context, scope, id, text string) error {
+	chat, err := s.Load(ctx, scope)
+	if err != nil || chat.LastFrom.Platform == "" {
+		return err
+	}
+	return s.Accept(ctx, scope, Input{ID: id, Kind: Notice, Text: text, From: chat.LastFrom})
+}

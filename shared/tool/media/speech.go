@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"talaria/shared/channel"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
@@ -94,6 +95,16 @@ func (s Service) CanTranscribe() error {
 	}
 	_, err := s.listener()
 	return err
+}
+
+// Transcriber is Transcribe for a voice note, or nil if that is not set up.
+func (s Service) Transcriber() func(context.Context, conversation.Scene, channel.File) (string, error) {
+	if s.CanTranscribe() != nil {
+		return nil
+	}
+	return func(ctx context.Context, scene conversation.Scene, file channel.File) (string, error) {
+		return s.Transcribe(ctx, scene, file.Name, file.Data)
+	}
 }
 
 // Transcribe returns the words of a recording, or within stt.timeout an error for its sender to read.

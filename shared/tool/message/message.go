@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"unicode/utf8"
 
@@ -27,12 +28,14 @@ const (
 // Sender sends messages for the owner.
 type Sender struct {
 	// Directory knows the home channels and how targets are written.
-	Directory *schedule.Store
-	Approvals *approval.Gate
-	Platforms channel.Senders
-	Redact    func(string) string
-	// Post stores a letter once, and sees that it is sent.
-	Post func(context.Context, conversation.Scene, conversation.Letter) error
+	Directory     *schedule.Store
+	Approvals     *approval.Gate
+	Platforms     channel.Senders
+	Redact        func(string) string
+	Conversations *conversation.Store
+	Log           *slog.Logger
+	// Work runs a slice of a conversation.
+	Work func(ctx context.Context, conversation string) error
 	// Attach takes the MEDIA: markers out of a text, and stores their files.
 	Attach func(context.Context, conversation.Scene, string) (string, []conversation.File, error)
 }
@@ -115,7 +118,7 @@ func (s Sender) run(ctx context.Context, call tool.Call, in arguments) (tool.Res
 			ID: name + ":" + call.Key + ":" + chat.String(), Kind: conversation.Report, Text: text, Files: files,
 			Sender: call.Input.Sender, Taint: cmp.Or(call.Taint, call.Session.Taint),
 		})
-		if err := s.Post(ctx, call.Scene, letter); err != nil {
+		if err := s.post(ctx, call.Scene, letter); err != nil {
 			return tool.Result{}, fmt.Errorf("send to %s: %w", chat, err)
 		}
 	}

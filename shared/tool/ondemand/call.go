@@ -47,7 +47,7 @@ func (s Shelf) redirect(scene conversation.Scene, arguments json.RawMessage) (to
 		if len(call.Arguments) > 0 {
 			inner, _ = json.Marshal(call.Arguments) // It was decoded from JSON just now.
 		}
-		use, err := s.Registry().Resolve(scene, call.Name, inner)
+		use, err := s.Registry.Resolve(scene, call.Name, inner)
 		if err != nil || len(in.Calls) == 1 {
 			return use, err
 		}

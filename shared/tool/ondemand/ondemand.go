@@ -29,8 +29,7 @@ const (
 
 // Shelf finds the tools that are not in the model's list.
 type Shelf struct {
-	// Registry is asked for late, since it holds these tools too.
-	Registry func() *tool.Registry
+	Registry *tool.Registry
 }
 
 type searchArguments struct {
@@ -48,7 +47,7 @@ type describeArguments struct {
 func (s Shelf) Tools() []tool.Tool {
 	base := tool.Tool{
 		Repeatable: true, Parallel: true, Timeout: listTimeout + 5*time.Second,
-		Available: func(scene conversation.Scene) bool { return len(s.Registry().OnDemand(scene)) > 0 },
+		Available: func(scene conversation.Scene) bool { return len(s.Registry.OnDemand(scene)) > 0 },
 	}
 	search, describe, call := base, base, base
 	search.Name, search.Description = "tool_search", "Find on-demand tools."
@@ -61,7 +60,7 @@ func (s Shelf) Tools() []tool.Tool {
 // Prompt names what a scene can load. It does no I/O.
 func (s Shelf) Prompt(_ context.Context, scene conversation.Scene) (string, error) {
 	var names []string
-	for _, t := range s.Registry().OnDemand(scene) {
+	for _, t := range s.Registry.OnDemand(scene) {
 		if t.Members != nil {
 			t.Name += "*"
 		}
@@ -84,7 +83,7 @@ type stock struct {
 func (s Shelf) list(ctx context.Context, scene conversation.Scene, wanted func(tool.Tool) bool) stock {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	tools := slices.DeleteFunc(s.Registry().OnDemand(scene), func(t tool.Tool) bool { return !wanted(t) })
+	tools := slices.DeleteFunc(s.Registry.OnDemand(scene), func(t tool.Tool) bool { return !wanted(t) })
 	specs, failures := make([][]model.ToolSpec, len(tools)), make([]error, len(tools))
 	var found stock
 	var lists sync.WaitGroup

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/skill"
 	"talaria/shared/tool"
@@ -30,16 +31,15 @@ const (
 type Library struct {
 	Store *skill.Store
 	Log   *slog.Logger
-	// Abilities says what a scene can do.
-	Abilities func(conversation.Scene) skill.Abilities
-	// Stage copies a skill's files to where the scene's commands can run them, and returns that folder, if there is one.
-	Stage func(context.Context, conversation.Scene, skill.Loaded) (string, error)
+	// Registry holds the tools that skills may depend on.
+	Registry *tool.Registry
+	Open     func(conversation.Scene) sandbox.Workspace
 }
 
 // Visible lists the skills that are of use in a scene.
 func (l Library) Visible(ctx context.Context, scene conversation.Scene) ([]skill.Skill, error) {
 	all, err := l.Store.List(ctx, scene.Scope())
-	return fitting(all, l.Abilities(scene)), err
+	return fitting(all, l.abilities(scene)), err
 }
 
 func fitting(skills []skill.Skill, abilities skill.Abilities) []skill.Skill {
@@ -48,7 +48,7 @@ func fitting(skills []skill.Skill, abilities skill.Abilities) []skill.Skill {
 
 // Index is the section of the system prompt.
 func (l Library) Index(ctx context.Context, scene conversation.Scene) (string, error) {
-	abilities := l.Abilities(scene)
+	abilities := l.abilities(scene)
 	if !slices.Contains(abilities.Tools, ViewName) {
 		return "", nil
 	}
@@ -147,7 +147,7 @@ func (l Library) Use(ctx context.Context, scene conversation.Scene, name string)
 		return text, nil
 	}
 	text += "\n\n[Its other files, for skill_view's file_path: " + linked(loaded) + ".]"
-	dir, err := l.Stage(ctx, scene, loaded)
+	dir, err := l.stage(ctx, scene, loaded)
 	switch {
 	case err != nil:
 		text += "\n[They could not be copied to the workspace: " + err.Error() + "]"

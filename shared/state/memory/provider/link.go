@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"talaria/shared/base/guard/scan"
+	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
@@ -31,6 +33,15 @@ type Link struct {
 	Log           *slog.Logger
 
 	restUntil atomic.Int64
+}
+
+// NewLink returns nil unless the settings name a provider.
+func NewLink(cfg *config.Config, client *http.Client, conversations *conversation.Store, log *slog.Logger) *Link {
+	service := New(cfg.Memory.Provider, cfg.Env, client)
+	if service == nil {
+		return nil
+	}
+	return &Link{Provider: service, Conversations: conversations, Log: log}
 }
 
 func (l *Link) user(scope string) string {

@@ -1,9 +1,10 @@
-package agent
+package meter
 
 import (
 	"context"
 	"fmt"
 
+	"talaria/shared/engine/admit"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
@@ -11,14 +12,14 @@ import (
 	"talaria/shared/tool/service"
 )
 
-// payFor is the service.Meter: it holds searches and media to the same caps and ledger as model calls.
-func (a *Agent) payFor(ctx context.Context, scene conversation.Scene, charge service.Charge) (func(billed bool), error) {
-	if a.Config.Suspended() {
-		return nil, &llm.RefusedError{Reason: suspended}
+// PayFor is the service.Meter: it holds searches and media to the same caps and ledger as model calls.
+func (m *Meter) PayFor(ctx context.Context, scene conversation.Scene, charge service.Charge) (func(billed bool), error) {
+	if m.Ledger.Config.Suspended() {
+		return nil, &llm.RefusedError{Reason: admit.Suspended}
 	}
-	m, who := &meter{Agent: a}, scene.Account(charge.Purpose)
+	who := scene.Account(charge.Purpose)
 	call := spend.Call{Person: who.Person, Conversation: who.Conversation, Turn: who.Turn, Job: who.Job, Purpose: charge.Purpose, Model: charge.Name}
-	hold, usage, err := a.Ledger.ReserveService(ctx, call, charge.Units)
+	hold, usage, err := m.Ledger.ReserveService(ctx, call, charge.Units)
 	if err != nil {
 		return nil, fmt.Errorf("the %s was not started: %w", charge.Purpose, m.refuse(ctx, who, err))
 	}

@@ -1,13 +1,15 @@
-package agent
+// Package meter holds model calls, searches and media to the spending caps.
+package meter
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
-	"talaria/shared/engine/command"
+	"talaria/shared/engine/admit"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
@@ -19,24 +21,23 @@ import (
 // settleGrace bounds the wait for an earlier call, which may be a parallel one that is still running.
 const settleGrace = 2 * time.Second
 
-func (b *builder) spending() llm.Meter {
-	b.Ledger = &spend.Ledger{Config: b.Config, Table: b.Store.Table}
-	b.commands = append(b.commands, command.Spending{Ledger: b.Ledger}.Commands()...)
-	return &meter{Agent: b.Agent, unsettled: map[string]chan struct{}{}}
-}
-
-// meter puts the ledger between llm and the providers, and tells the owner how the caps stand.
-type meter struct {
-	*Agent
+// Meter puts the ledger between an agent and whatever costs money, and tells the owner how the caps stand.
+type Meter struct {
+	Ledger        *spend.Ledger
+	Conversations *conversation.Store
+	// Jobs knows the owner's home channel.
+	Jobs *schedule.Store
+	Log  *slog.Logger
 
 	mu sync.Mutex
 	// unsettled holds each conversation's latest call whose cost only its reply can tell.
 	unsettled map[string]chan struct{}
 }
 
-func (m *meter) Reserve(ctx context.Context, attempt llm.Attempt) (llm.Reservation, error) {
-	if m.Config.Suspended() {
-		return llm.Reservation{}, &llm.RefusedError{Reason: suspended}
+// Reserve implements llm.Meter.
+func (m *Meter) Reserve(ctx context.Context, attempt llm.Attempt) (llm.Reservation, error) {
+	if m.Ledger.Config.Suspended() {
+		return llm.Reservation{}, &llm.RefusedError{Reason: admit.Suspended}
 	}
 	who := attempt.For
 	call := spend.Call{
@@ -60,7 +61,7 @@ func (m *meter) Reserve(ctx context.Context, attempt llm.Attempt) (llm.Reservati
 	}}, nil
 }
 
-func (m *meter) settle(ctx context.Context, who model.Account, hold *spend.Hold, usage model.Usage) {
+func (m *Meter) settle(ctx context.Context, who model.Account, hold *spend.Hold, usage model.Usage) {
 	near, err := hold.Settle(ctx, usage)
 	if err != nil {
 		m.Log.WarnContext(ctx, "a call may stay charged at its reservation", "error", err)
@@ -71,10 +72,13 @@ func (m *meter) settle(ctx context.Context, who model.Account, hold *spend.Hold,
 }
 
 // follow waits for the call before, which settles in the background, so that this one knows what it cost.
-func (m *meter) follow(line string) (settled func()) {
+func (m *Meter) follow(line string) (settled func()) {
 	done := make(chan struct{})
 	m.mu.Lock()
 	earlier := m.unsettled[line]
+	if m.unsettled == nil {
+		m.unsettled = map[string]chan struct{}{}
+	}
 	m.unsettled[line] = done
 	m.mu.Unlock()
 	if earlier != nil {
@@ -93,7 +97,7 @@ func (m *meter) follow(line string) (settled func()) {
 	}
 }
 
-func (m *meter) refuse(ctx context.Context, who model.Account, err error) error {
+func (m *Meter) refuse(ctx context.Context, who model.Account, err error) error {
 	if busy, ok := errors.AsType[*spend.BusyError](err); ok {
 		return &llm.WaitError{Until: busy.Until, Reason: busy.Error()}
 	}
@@ -112,16 +116,16 @@ func (m *meter) refuse(ctx context.Context, who model.Account, err error) error 
 }
 
 // tell sends the owner a notice, once for each cap and occasion. With no text it only notes that they know.
-func (m *meter) tell(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) {
+func (m *Meter) tell(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) {
 	if err := m.notify(ctx, who, limit, occasion, text); err != nil && !errors.Is(err, store.ErrConflict) {
 		m.Log.WarnContext(ctx, "a budget notice was not sent", "error", err)
 	}
 }
 
-func (m *meter) notify(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) error {
+func (m *Meter) notify(ctx context.Context, who model.Account, limit spend.Cap, occasion, text string) error {
 	id, once := m.Ledger.Once(limit, occasion)
 	if text == "" {
-		return m.Store.Table.Commit(ctx, once)
+		return m.Conversations.Store.Table.Commit(ctx, once)
 	}
 	to, err := m.Jobs.Home(ctx)
 	if !to.Reachable() && who.Person == conversation.OwnerPerson {
@@ -133,7 +137,7 @@ func (m *meter) notify(ctx context.Context, who model.Account, limit spend.Cap, 
 	letter := to.Letter(conversation.Input{ID: id, Kind: conversation.Notice, Text: text})
 	post, err := m.Conversations.Post(ctx, letter.Conversation, letter.Input)
 	if err == nil {
-		err = m.Store.Table.Commit(ctx, once, post)
+		err = m.Conversations.Store.Table.Commit(ctx, once, post)
 	}
 	if err != nil {
 		return err
