@@ -84,7 +84,7 @@ func TestTheWebhookCannotReadPrivateVariables(t *testing.T) {
 func TestTheWebhookLinksNoModelClientOrDatabase(t *testing.T) {
 	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "talaria/functions/webhook").Output()
 	must(t, err)
-	for _, heavy := range []string{"talaria/shared/model/llm", "talaria/shared/model/wire", "bedrockruntime", "sqlite"} {
+	for _, heavy := range []string{"talaria/shared/model/llm", "talaria/shared/model/wire", "bedrockruntime", "sqlite", "pdfium"} {
 		if strings.Contains(string(packages), heavy) {
 			t.Errorf("the webhook links %s", heavy)
 		}

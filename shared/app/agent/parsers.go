@@ -11,5 +11,5 @@ import (
 
 // IsolateParsers comes first in the main of a program that runs agents. See isolate.Serve.
 func IsolateParsers(args []string) {
-	isolate.Serve(args, document.Task(), web.PageTask(), email.HTMLTask(), llm.ShrinkTask(), media.CropTask())
+	isolate.Serve(args, document.Task(), document.PDFTask(), web.PageTask(), email.HTMLTask(), llm.ShrinkTask(), media.CropTask())
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"talaria/shared/base/document"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
@@ -31,10 +32,14 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 		return a.Conversations.StoreResult(ctx, session, a.Redact(text))
 	}
 	work := func(ctx context.Context, conversation string) error { return a.Engine.Work(ctx, conversation) }
+	documents := document.Reader{Cache: cmp.Or(cfg.Folders.Cache, options.Cache)}
+	if options.Lambda { // It holds machine code, and only a function's temporary folder is nobody else's.
+		documents.Cache = a.Recall.Cache
+	}
 	return slices.Concat(
 		options.Tools,
 		a.shell.Tools(),
-		files.Files{Open: a.workspaces.Recorded, Gate: a.Approvals}.Tools(),
+		files.Files{Open: a.workspaces.Recorded, Gate: a.Approvals, Documents: documents}.Tools(),
 		a.Library.Tools(),
 		a.media.Tools(),
 		a.browserTools(options.Lambda),
@@ -50,7 +55,7 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 			delegate.Tool(delegate.Settings{Model: cfg.Delegation.Model, MaxCalls: cfg.Delegation.MaxIterations, Gate: a.Approvals}),
 			cronjob.Tool(a.Jobs, a.Approvals),
 			web.Search{Backend: cfg.Web.Backend, Env: cfg.Env, Client: cfg.ServiceClient(), Meter: a.meter.PayFor}.Tool(),
-			web.Extract{Client: cfg.Dialer().Client(), Keep: keep}.Tool(),
+			web.Extract{Client: cfg.Dialer().Client(), Keep: keep, Documents: documents}.Tool(),
 			message.Sender{
 				Directory: a.Jobs, Approvals: a.Approvals, Platforms: a.Outbox.Senders, Redact: a.Redact,
 				Conversations: a.Conversations, Log: a.Log, Work: work, Attach: a.dispatcher().Attach,

@@ -18,8 +18,21 @@ import (
 func TestMain(m *testing.M) {
 	task := document.Task()
 	task.Limit = 3 * time.Second
-	isolate.Serve(os.Args, task)
+	isolate.Serve(os.Args, task, document.PDFTask())
+	var err error
+	if reader.Cache, err = os.MkdirTemp("", "documents"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(reader.Cache)
 	m.Run()
+}
+
+// reader is shared, so that the PDF engine is compiled once.
+var reader document.Reader
+
+func textOf(t *testing.T, data []byte) (string, error) {
+	read, err := reader.Read(t.Context(), data, "")
+	return read.Text, err
 }
 
 // pdfWithIndex is a PDF of one object, a cross-reference stream.
@@ -28,12 +41,16 @@ func pdfWithIndex(fields, entries string) []byte {
 		len(entries), fields, entries)
 }
 
-func zipped(t *testing.T, name, text string) []byte {
+// zipped takes each part's name and then its text.
+func zipped(t *testing.T, parts ...string) []byte {
 	var data bytes.Buffer
+	var err error
 	archive := zip.NewWriter(&data)
-	part, err := archive.Create(name)
-	if err == nil {
-		_, err = io.WriteString(part, text)
+	for i := 0; i < len(parts) && err == nil; i += 2 {
+		var part io.Writer
+		if part, err = archive.Create(parts[i]); err == nil {
+			_, err = io.WriteString(part, parts[i+1])
+		}
 	}
 	if err := errors.Join(err, archive.Close()); err != nil {
 		t.Fatal(err)
@@ -48,14 +65,14 @@ func TestASmallFileCannotTakeTheProcessWithIt(t *testing.T) {
 		"a PDF that is its own predecessor":    pdfWithIndex("/Size 1 /Prev 9", "\x00\x00\x00"),
 		"a document nested ten million deep":   zipped(t, "word/document.xml", strings.Repeat("<a>", 10_000_000)),
 	} {
-		if _, err := document.Text(t.Context(), data); !errors.Is(err, isolate.ErrTooComplex) {
+		if _, err := textOf(t, data); !errors.Is(err, isolate.ErrTooComplex) && !strings.Contains(fmt.Sprint(err), "PDF is damaged") {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
 }
 
 func TestAnotherKindOfZipIsNoDocument(t *testing.T) {
-	if _, err := document.Text(t.Context(), zipped(t, "notes.txt", "hello")); !errors.Is(err, document.ErrNotDocument) {
+	if _, err := textOf(t, zipped(t, "notes.txt", "hello")); !errors.Is(err, document.ErrNotDocument) {
 		t.Errorf("got %v", err)
 	}
 }

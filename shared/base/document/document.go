@@ -1,4 +1,4 @@
-// Package document gets the text out of PDF, Office and OpenDocument files.
+// Package document gets the text out of PDF, Office, OpenDocument, EPUB and RTF files.
 package document
 
 import (
@@ -7,11 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strings"
+	"io/fs"
 	"time"
-
-	"github.com/ledongthuc/pdf"
 
 	"talaria/shared/base/isolate"
 )
@@ -20,97 +17,86 @@ const (
 	// maxText is where extraction stops, and maxPart bounds one unpacked part of an archive.
 	maxText = 8 << 20
 	maxPart = 64 << 20
+
+	zipStart = "PK\x03\x04"
+	rtfStart = `{\rtf`
 )
 
 // ErrNotDocument means that the data is in none of these formats.
 var ErrNotDocument = errors.New("not a PDF or Office file")
 
-const (
-	pdfStart       = "%PDF-"
-	zipStart       = "PK\x03\x04"
-	oldOfficeStart = "\xd0\xcf\x11\xe0"
-)
+// Reader reads documents.
+type Reader struct {
+	// Cache is a folder for the compiled PDF engine, which no command of a model's may write to.
+	// With none, each PDF takes seconds more.
+	Cache string
+}
 
-// Text goes by the content, not by a name.
-func Text(ctx context.Context, data []byte) (string, error) {
-	switch trimmed := bytes.TrimLeft(data, "\ufeff \r\n"); {
-	case bytes.HasPrefix(trimmed, []byte(pdfStart)):
-		data = trimmed
-	case bytes.HasPrefix(data, []byte(oldOfficeStart)):
-		return "", errors.New("this is an old or password-protected Office file; save it as .docx, .xlsx or .pptx with no password")
-	case !bytes.HasPrefix(data, []byte(zipStart)):
-		return "", ErrNotDocument
+// Document is what a file holds.
+type Document struct {
+	Text string
+	// Scans are JPEG pictures of the first few PDF pages that hold no text.
+	Scans [][]byte
+}
+
+// Read goes by the content, not by a name. Pages, such as "3" or "3-7", chooses some of a PDF's.
+func (r Reader) Read(ctx context.Context, data []byte, pages string) (Document, error) {
+	if trimmed := bytes.TrimLeft(data, "\ufeff \t\r\n\x00"); bytes.HasPrefix(trimmed, []byte("%PDF-")) {
+		return r.readPDF(ctx, trimmed, pages)
+	}
+	if !bytes.HasPrefix(data, []byte(zipStart)) && !bytes.HasPrefix(data, []byte(rtfStart)) {
+		if err := Unreadable(data); err != nil {
+			return Document{}, err
+		}
+		return Document{}, ErrNotDocument
 	}
 	text, err := Task().Run(ctx, "", data)
 	if err != nil && err.Error() == ErrNotDocument.Error() {
 		err = ErrNotDocument
 	}
-	return string(text), err
+	return Document{Text: string(text)}, err
 }
 
-// Task is the part of Text that parses.
+// Task is the part of Read that parses all but PDFs.
 func Task() isolate.Task {
-	return isolate.Task{Name: "document", Limit: 45 * time.Second, Do: parse}
+	return isolate.Task{Name: "document", Limit: 45 * time.Second, Do: func(_ context.Context, _ string, data []byte) ([]byte, error) {
+		text, err := parse(data)
+		if len(text) > maxText {
+			text = text[:maxText] + "\n[The rest of the document is left out.]"
+		}
+		return bytes.ToValidUTF8([]byte(text), nil), err
+	}}
 }
 
-func parse(ctx context.Context, _ string, data []byte) (_ []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // That is how the PDF reader reports damage.
-			err = fmt.Errorf("the document is damaged: %v", cause)
-		}
-	}()
-	var text string
-	if bytes.HasPrefix(data, []byte(pdfStart)) {
-		text, err = pdfText(ctx, data)
-	} else {
-		var archive *zip.Reader
-		if archive, err = zip.NewReader(bytes.NewReader(data), int64(len(data))); err != nil {
-			return nil, fmt.Errorf("the document is damaged: %w", err)
-		}
-		text, err = officeText(archive)
+func parse(data []byte) (string, error) {
+	if bytes.HasPrefix(data, []byte(rtfStart)) {
+		return rtfText(data), nil
 	}
-	if len(text) > maxText {
-		text = text[:maxText] + "\n[The rest of the document is left out.]"
-	}
-	return bytes.ToValidUTF8([]byte(text), nil), err
-}
-
-func pdfText(ctx context.Context, data []byte) (string, error) {
-	reader, err := pdf.NewReader(bytes.NewReader(data), int64(len(data)))
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
-		return "", fmt.Errorf("the PDF is damaged or needs a password: %w", err)
+		return "", fmt.Errorf("the document is damaged: %w", err)
 	}
-	var text strings.Builder
-	found := false
-	const maxPages = 5000
-	for number := 1; number <= min(reader.NumPage(), maxPages) && text.Len() <= maxText && ctx.Err() == nil; number++ {
-		page := pageText(reader.Page(number).Content().Text)
-		found = found || page != ""
-		fmt.Fprintf(&text, "[Page %d]\n%s\n", number, page)
+	switch {
+	case has(archive, "word/document.xml"):
+		return wordText(archive)
+	case has(archive, "xl/workbook.xml"):
+		return workbookText(archive)
+	case has(archive, "ppt/presentation.xml"):
+		return slidesText(archive)
+	case has(archive, "content.xml"):
+		return prose(archive, "content.xml")
+	case has(archive, "META-INF/container.xml"):
+		return bookText(archive)
+	case has(archive, "xl/workbook.bin"):
+		return "", unreadable("a binary Excel workbook (.xlsb)", "a copy saved as .xlsx", "Python's pyxlsb")
+	case has(archive, "Index/Document.iwa"):
+		return "", errors.New("this is an Apple Pages, Numbers or Keynote file, which cannot be read here; ask for it exported as PDF or in an Office format")
+	default:
+		return "", ErrNotDocument
 	}
-	if !found && ctx.Err() == nil {
-		return "", errors.New("the PDF holds no text; it may be a scan")
-	}
-	return text.String(), ctx.Err()
 }
 
-// pageText infers lines and spaces from where the letters stand, since a PDF need not hold either.
-func pageText(letters []pdf.Text) string {
-	var text strings.Builder
-	var last pdf.Text
-	for _, letter := range letters {
-		if letter.S == "\n" {
-			continue
-		}
-		size := max(math.Abs(letter.FontSize), 1)
-		switch gap := letter.X - last.X - last.W; {
-		case math.Abs(letter.Y-last.Y) > size/2:
-			text.WriteByte('\n')
-		case letter.S != " " && last.S != " " && (last.W > 0 && gap > size/6 || gap > size*1.1):
-			text.WriteByte(' ')
-		}
-		text.WriteString(letter.S)
-		last = letter
-	}
-	return strings.TrimSpace(text.String())
+func has(archive *zip.Reader, name string) bool {
+	_, err := fs.Stat(archive, name)
+	return err == nil
 }

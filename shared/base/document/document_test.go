@@ -23,14 +23,14 @@ func TestTextOfEachFormat(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := document.Text(t.Context(), data); err != nil || got != want {
+		if got, err := textOf(t, data); err != nil || got != want {
 			t.Errorf("%s gave %q (%v), want %q", name, got, err, want)
 		}
-		if got, err := document.Text(t.Context(), data[:len(data)/2]); err == nil || errors.Is(err, document.ErrNotDocument) {
+		if got, err := textOf(t, data[:len(data)/2]); err == nil || errors.Is(err, document.ErrNotDocument) {
 			t.Errorf("half of %s gave %q (%v), want it called damaged", name, got, err)
 		}
 	}
-	if _, err := document.Text(t.Context(), []byte("plain")); !errors.Is(err, document.ErrNotDocument) {
+	if _, err := textOf(t, []byte("plain")); !errors.Is(err, document.ErrNotDocument) {
 		t.Errorf("plain text gave %v", err)
 	}
 }

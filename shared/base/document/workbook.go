@@ -2,21 +2,32 @@ package document
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
+	"maps"
 	"strconv"
 	"strings"
-	"time"
 )
 
 type richText struct {
-	Plain string   `xml:"t"`
-	Runs  []string `xml:"r>t"`
+	Plain string `xml:"t"`
+	Runs  []struct {
+		Text     string `xml:"t"`
+		Position struct {
+			Value string `xml:"val,attr"`
+		} `xml:"rPr>vertAlign"`
+	} `xml:"r"`
 }
 
-func (r richText) String() string { return r.Plain + strings.Join(r.Runs, "") }
+func (r richText) String() string {
+	text := r.Plain
+	for _, run := range r.Runs {
+		text += scripted(scriptMark(run.Position.Value), run.Text)
+	}
+	return text
+}
 
 type cell struct {
 	Place   string   `xml:"r,attr"`
@@ -46,25 +57,18 @@ type (
 
 type workbook struct {
 	shared []string
-	// dates holds the styles that show a number as a date, counted in days from epoch.
-	dates map[int]bool
-	epoch time.Time
-	// times holds those that show it as a time of day or a duration.
-	times map[int]bool
+	// formats has the number format of each style.
+	formats  map[int]string
+	from1904 bool
 }
 
 // workbookText gives each row a line, with tabs between its cells.
 func workbookText(archive *zip.Reader) (string, error) {
-	book := workbook{dates: map[int]bool{}, times: map[int]bool{}, epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)}
+	book := workbook{formats: map[int]string{}}
 	for _, err := range []error{
 		each(archive, "xl/sharedStrings.xml", "si", func(r richText) bool { book.shared = append(book.shared, r.String()); return true }),
-		each(archive, "xl/styles.xml", "styleSheet", book.findDates),
-		each(archive, "xl/workbook.xml", "workbookPr", func(p properties) bool {
-			if p.Date1904 {
-				book.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-			}
-			return false
-		}),
+		each(archive, "xl/styles.xml", "styleSheet", book.findFormats),
+		each(archive, "xl/workbook.xml", "workbookPr", func(p properties) bool { book.from1904 = p.Date1904; return false }),
 	} {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
@@ -78,22 +82,38 @@ func workbookText(archive *zip.Reader) (string, error) {
 			book.writeRow(&text, r)
 			return text.Len() <= maxText
 		})
+		links, linksErr := linksOf(archive, sheets[i].part)
+		text.WriteString(links)
+		err = cmp.Or(err, linksErr)
 	}
 	return text.String(), err
 }
 
-var formatLiteral = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|\\.`)
-
-func (w workbook) findDates(sheet styleSheet) bool {
+func (w workbook) findFormats(sheet styleSheet) bool {
 	custom := map[int]string{}
 	for _, format := range sheet.Formats {
-		custom[format.ID] = strings.ToLower(formatLiteral.ReplaceAllString(format.Code, ""))
+		custom[format.ID] = format.Code
 	}
 	for i, style := range sheet.Styles {
-		w.dates[i] = strings.ContainsAny(custom[style.ID], "dy") || style.ID >= 14 && style.ID <= 17 || style.ID == 22
-		w.times[i] = strings.Contains(custom[style.ID], ":") || style.ID >= 18 && style.ID <= 21 || style.ID >= 45 && style.ID <= 47
+		w.formats[i] = cmp.Or(custom[style.ID], builtInFormat(style.ID))
 	}
 	return false
+}
+
+// linksOf lists the addresses behind a sheet's cells. Few sheets have any, and the others are not read again.
+func linksOf(archive *zip.Reader, part string) (string, error) {
+	var text strings.Builder
+	addresses := targets(archive, part)
+	if maps.DeleteFunc(addresses, func(_, target string) bool { return !strings.Contains(target, ":") }); len(addresses) == 0 {
+		return "", nil
+	}
+	err := each(archive, part, "hyperlink", func(link node) bool {
+		if address := addresses[link.attr("id")]; address != "" {
+			fmt.Fprintf(&text, "[Link in %s] %s\n", link.attr("ref"), address)
+		}
+		return text.Len() <= maxText
+	})
+	return text.String(), err
 }
 
 func (w workbook) writeRow(text *strings.Builder, r row) {
@@ -121,18 +141,13 @@ func (w workbook) show(c cell) string {
 		return c.Inline.String()
 	case c.Value == "" && c.Formula != "" && c.Type != "str": // A library writes formulas without working them out.
 		return "=" + c.Formula
-	case err != nil:
+	case err != nil, c.Type == "str":
 		return c.Value
 	case c.Type == "s" && number >= 0 && number < float64(len(w.shared)):
 		return w.shared[int(number)]
 	case c.Type == "b":
 		return strconv.FormatBool(number != 0)
-	case w.dates[c.Style] && c.Type != "str":
-		return strings.TrimSuffix(time.Unix(w.epoch.Unix()+int64(number*86400+0.5), 0).UTC().Format(time.DateTime), " 00:00:00")
-	case w.times[c.Style] && c.Type != "str" && number >= 0:
-		seconds := int64(number*86400 + 0.5)
-		return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 	default:
-		return c.Value
+		return formatNumber(number, w.formats[c.Style], w.from1904)
 	}
 }

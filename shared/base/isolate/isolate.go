@@ -8,6 +8,7 @@ package isolate
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +21,18 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
-	// maxMiB is for each copy, and atOnce copies may run. In a function they leave callerMiB to the caller.
-	maxMiB    = 192
-	atOnce    = 2
+	// usualMiB is for one copy, and allMiB for those that run at once. In a function they leave callerMiB to the caller.
+	usualMiB  = 192
+	allMiB    = 400
 	callerMiB = 96
-	maxStack  = 16 << 20
+	// headroom is how far below its limit a large copy starts to collect garbage in earnest.
+	headroom = 64 << 20
+	maxStack = 16 << 20
 
 	marker = "--isolated-task"
 	// A copy that exits with this code has written its task's error.
@@ -37,23 +42,24 @@ const (
 // ErrTooComplex means that a task passed a limit.
 var ErrTooComplex = errors.New("it is too large or too complex to read")
 
-// seats is nil until Serve has shown that this program's copies run tasks, which is a fact about the whole process.
-var seats chan struct{}
+// seats counts MiB. It is nil until Serve has shown that this program's copies run tasks, which is a fact about the whole process.
+var seats *semaphore.Weighted
 
-// allowance fits the copies into a function's memory, since passing that would end the caller too.
-func allowance() (copies int, eachMiB uint64) {
-	total, err := strconv.ParseUint(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 32)
+// room is the memory for all copies. In a function it is what is left, since passing that would end the caller too.
+func room() (mib int64) {
+	total, err := strconv.ParseInt(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"), 10, 32)
 	if err != nil || total <= callerMiB {
-		return atOnce, maxMiB
+		return allMiB
 	}
-	eachMiB = min(total-callerMiB, maxMiB)
-	return int(min((total-callerMiB)/eachMiB, atOnce)), eachMiB
+	return min(total-callerMiB, allMiB)
 }
 
 // Task turns data into other data, and needs nothing else.
 type Task struct {
 	Name  string
 	Limit time.Duration
+	// MiB is the most memory that it may take, if not the usual.
+	MiB int64
 	// Only the text of Do's error reaches the caller of Run.
 	Do func(ctx context.Context, options string, data []byte) ([]byte, error)
 }
@@ -61,8 +67,7 @@ type Task struct {
 // Serve comes first in main. In a copy it runs one of the tasks and exits.
 func Serve(args []string, tasks ...Task) {
 	if len(args) != 4 || args[1] != marker {
-		copies, _ := allowance()
-		seats = make(chan struct{}, copies)
+		seats = semaphore.NewWeighted(room())
 		return
 	}
 	mib, _ := strconv.ParseUint(args[3], 10, 32) // With none, the copy ends at once.
@@ -95,7 +100,7 @@ func (t Task) serve(in *bufio.Reader) ([]byte, error) {
 // exitBeyondLimits keeps the time too, so that a copy does not outlive a caller that was killed.
 func exitBeyondLimits(limit time.Duration, memory uint64) {
 	debug.SetMaxStack(maxStack)
-	debug.SetMemoryLimit(int64(memory) * 3 / 4)
+	debug.SetMemoryLimit(int64(max(memory*3/4, memory-min(memory, headroom))))
 	used := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for began := time.Now(); time.Since(began) < limit; time.Sleep(5 * time.Millisecond) {
 		if metrics.Read(used); used[0].Value.Uint64()-used[1].Value.Uint64() > memory {
@@ -110,15 +115,13 @@ func (t Task) Run(ctx context.Context, options string, data []byte) ([]byte, err
 	if seats == nil {
 		return t.Do(ctx, options, data)
 	}
-	select {
-	case seats <- struct{}{}:
-		defer func() { <-seats }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	mib := min(cmp.Or(t.MiB, usualMiB), room())
+	if err := seats.Acquire(ctx, mib); err != nil {
+		return nil, err
 	}
+	defer seats.Release(mib)
 	limited, cancel := context.WithTimeout(ctx, t.Limit)
 	defer cancel()
-	_, mib := allowance()
 	command := exec.CommandContext(limited, self(), marker, t.Name, fmt.Sprint(mib))
 	command.Args[0], command.Env = os.Args[0], []string{}
 	command.Stdin = io.MultiReader(strings.NewReader(fmt.Sprintln(len(options), len(data))+options), bytes.NewReader(data))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"talaria/shared/base/clip"
+	"talaria/shared/base/document"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
@@ -18,8 +19,9 @@ const toolset = "file"
 
 // Files is what the tools share.
 type Files struct {
-	Open func(conversation.Scene) sandbox.Workspace
-	Gate *approval.Gate
+	Open      func(conversation.Scene) sandbox.Workspace
+	Gate      *approval.Gate
+	Documents document.Reader
 }
 
 // Tools returns the four tools.

@@ -28,11 +28,13 @@ type readArguments struct {
 	Offset   int    `json:"offset,omitempty" jsonschema:"first line, from 1"`
 	Limit    int    `json:"limit,omitempty"`
 	Encoding string `json:"encoding,omitempty"`
+	// Pages is offered by the text of a PDF that calls for it.
+	Pages string `json:"pages,omitempty" alias:"true"`
 }
 
 func (f Files) read() tool.Tool {
 	return tool.New(tool.Tool{
-		Name: "read_file", Toolset: toolset, Repeatable: true, Parallel: true, Paths: pathOf,
+		Name: "read_file", Toolset: toolset, Repeatable: true, Parallel: true, Paths: pathOf, Timeout: document.Timeout,
 		Description: "Read a text, PDF or Office file as numbered lines, or look at an image.",
 		Ask: func(ctx context.Context, call tool.Call) (*conversation.Question, error) {
 			in, _ := tool.Arguments[readArguments](call.Arguments) // Run reports bad arguments.
@@ -43,7 +45,7 @@ func (f Files) read() tool.Tool {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		return show(ctx, data, in)
+		return f.show(ctx, data, in)
 	})
 }
 
@@ -56,14 +58,20 @@ type excerpt struct {
 	Note     string `json:"note,omitempty"`
 }
 
-func show(ctx context.Context, data []byte, in readArguments) (tool.Result, error) {
-	text, err := document.Text(ctx, data)
+func (f Files) show(ctx context.Context, data []byte, in readArguments) (tool.Result, error) {
+	read, err := f.Documents.Read(ctx, data, in.Pages)
 	if errors.Is(err, document.ErrNotDocument) {
 		return showPlain(data, in)
 	} else if err != nil {
 		return tool.Result{}, err
 	}
-	return excerpt{}.of(text, in)
+	result, err := excerpt{}.of(read.Text, in)
+	for i, scan := range read.Scans {
+		if strings.Contains(result.Text, document.ScanNote(i)) { // Its page may lie outside the excerpt.
+			result.Images = append(result.Images, model.Image{MediaType: "image/jpeg", Data: scan})
+		}
+	}
+	return result, err
 }
 
 func showPlain(data []byte, in readArguments) (tool.Result, error) {

@@ -28,7 +28,7 @@ func TestReadingAFile(t *testing.T) {
 		{"a program", "\x7fELF\x02\x01\x00\x00", readArguments{}, "is not text"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			result, err := show(t.Context(), []byte(tc.data), tc.in)
+			result, err := Files{}.show(t.Context(), []byte(tc.data), tc.in)
 			if err != nil {
 				result.Text = err.Error()
 			}

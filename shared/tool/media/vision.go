@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/base/document"
 	"talaria/shared/base/isolate"
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
@@ -35,6 +36,9 @@ type visionArguments struct {
 func (s Service) analyze(ctx context.Context, call tool.Call, in visionArguments) (tool.Result, error) {
 	data, taint, err := s.load(ctx, call.Scene, strings.TrimSpace(in.ImageURL))
 	if err != nil {
+		return tool.Result{}, err
+	}
+	if err := document.Unreadable(data); err != nil {
 		return tool.Result{}, err
 	}
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))

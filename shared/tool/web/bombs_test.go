@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/base/document"
 	"talaria/shared/base/isolate"
 	"talaria/shared/tool/service"
 )
 
 func TestMain(m *testing.M) {
-	isolate.Serve(os.Args, PageTask())
+	isolate.Serve(os.Args, PageTask(), document.PDFTask())
 	m.Run()
 }
 

@@ -20,6 +20,7 @@ import (
 	"talaria/shared/base/clip"
 	"talaria/shared/base/document"
 	"talaria/shared/base/isolate"
+	"talaria/shared/model"
 	"talaria/shared/tool"
 	"talaria/shared/tool/service"
 )
@@ -37,7 +38,8 @@ type Extract struct {
 	// Client must be a guarded one.
 	Client *http.Client
 	// Keep stores a long text for read_result, and returns its id.
-	Keep func(ctx context.Context, session, text string) (string, error)
+	Keep      func(ctx context.Context, session, text string) (string, error)
+	Documents document.Reader
 }
 
 type extractArguments struct {
@@ -49,12 +51,13 @@ type page struct {
 	Title   string `json:"title,omitempty"`
 	Content string `json:"content,omitempty"`
 	Error   string `json:"error,omitempty"`
+	scans   [][]byte
 }
 
 // Tool is web_extract.
 func (e Extract) Tool() tool.Tool {
 	return tool.New(tool.Tool{
-		Name: "web_extract", Toolset: toolset, Repeatable: true, Parallel: true,
+		Name: "web_extract", Toolset: toolset, Repeatable: true, Parallel: true, Timeout: pageTimeout + document.Timeout,
 		Description: "Read web pages, PDFs, RSS or Atom feeds and JSON as Markdown.",
 	}, e.run)
 }
@@ -78,6 +81,9 @@ func (e Extract) run(ctx context.Context, call tool.Call, in extractArguments) (
 	result.Taint, result.Failed = cmp.Or(hosts...), true
 	for _, p := range pages {
 		result.Failed = result.Failed && p.Error != ""
+		for _, scan := range p.scans {
+			result.Images = append(result.Images, model.Image{MediaType: "image/jpeg", Data: scan})
+		}
 	}
 	return result, err
 }
@@ -97,7 +103,11 @@ func (e Extract) read(ctx context.Context, call tool.Call, address string) (p pa
 		return page{}, "", err
 	}
 	host = response.URL.Hostname()
-	if p, err = convertApart(limited, response); err != nil {
+	read, err := e.Documents.Read(ctx, response.Body, "")
+	if p = (page{Content: read.Text, scans: read.Scans}); errors.Is(err, document.ErrNotDocument) {
+		p, err = convertApart(ctx, response)
+	}
+	if err != nil {
 		return page{}, host, err
 	}
 	if p.Content = strings.TrimSpace(p.Content); p.Content == "" {
@@ -116,13 +126,13 @@ func (e Extract) read(ctx context.Context, call tool.Call, address string) (p pa
 
 // PageTask is convert. Its options are the address and the content type, and its output the title and the text, each split by a newline.
 func PageTask() isolate.Task {
-	return isolate.Task{Name: "page", Limit: 20 * time.Second, Do: func(ctx context.Context, options string, body []byte) ([]byte, error) {
+	return isolate.Task{Name: "page", Limit: 20 * time.Second, Do: func(_ context.Context, options string, body []byte) ([]byte, error) {
 		address, contentType, _ := strings.Cut(options, "\n")
 		base, err := url.Parse(address)
 		if err != nil {
 			return nil, err
 		}
-		p, err := convert(ctx, service.Response{URL: base, ContentType: contentType, Body: body})
+		p, err := convert(service.Response{URL: base, ContentType: contentType, Body: body})
 		return []byte(squeeze(p.Title) + "\n" + p.Content), err
 	}}
 }
@@ -134,10 +144,7 @@ func convertApart(ctx context.Context, response service.Response) (page, error) 
 }
 
 // convert goes by the content first, since servers often state the wrong type.
-func convert(ctx context.Context, response service.Response) (page, error) {
-	if text, err := document.Text(ctx, response.Body); !errors.Is(err, document.ErrNotDocument) {
-		return page{Content: text}, err
-	}
+func convert(response service.Response) (page, error) {
 	stated, parameters, _ := mime.ParseMediaType(response.ContentType)
 	sniffed := http.DetectContentType(response.Body)
 	if !strings.HasPrefix(sniffed, "text/") && (sniffed != "application/octet-stream" || !strings.HasPrefix(stated, "text/")) {

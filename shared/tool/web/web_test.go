@@ -41,7 +41,7 @@ func extract(t *testing.T, handler http.HandlerFunc) (page, tool.Result) {
 		},
 	}
 	keep := func(_ context.Context, _, text string) (string, error) { return fmt.Sprint("kept-", len(text)), nil }
-	result, err := Extract{dialer.Client(), keep}.Tool().Run(t.Context(), tool.Call{Arguments: []byte(`{"urls":"http://news.test/a/b"}`)})
+	result, err := Extract{Client: dialer.Client(), Keep: keep}.Tool().Run(t.Context(), tool.Call{Arguments: []byte(`{"urls":"http://news.test/a/b"}`)})
 	var out struct{ Results []page }
 	if err != nil || json.Unmarshal([]byte(result.Text), &out) != nil {
 		t.Fatalf("web_extract = %q, %v", result.Text, err)
