@@ -83,7 +83,7 @@ func (s channelSetup) interview(cfg *config.Config) (setup admin.ChannelSetup, e
 		if known[name] != "" {
 			question += " (empty keeps it)"
 		}
-		if setup.Answers[name], err = s.ask(lines, question, config.IsSecret(name)); err != nil {
+		if setup.Answers[name], err = s.ask(lines, question, variable.Secret); err != nil {
 			return setup, err
 		}
 		if known[name] = cmp.Or(setup.Answers[name], known[name]); known[name] == "" && variable.Required {

@@ -49,7 +49,7 @@ func showVariable(env *environment, cfg *config.Config, name string) error {
 	if value == "" {
 		return fmt.Errorf("%s is not set; set it with `talaria config set %[1]s VALUE`", name)
 	}
-	if config.IsSecret(name) {
+	if cfg.Declared.IsSecret(name) {
 		value = config.Mask(value)
 	}
 	return env.show(value, value)
@@ -109,7 +109,7 @@ func setKey(cmd *cobra.Command, env *environment, key, value string) error {
 }
 
 func showKey(env *environment, key, value string) error {
-	if config.IsSecret(key) {
+	if env.home.Declared.IsSecret(key) {
 		value = config.Mask(value)
 	}
 	if env.home.Process[key] != "" {

@@ -18,10 +18,10 @@ func cronCommand(env *environment) *cobra.Command {
 	command := &cobra.Command{Use: "cron", Short: "Schedule reminders, tasks and watches"}
 	command.AddCommand(cronCreate(env), cronList(env), cronEdit(env), cronRuns(env), cronPreview(env),
 		onJob(env, "pause", "Stop a job from running", func(ctx context.Context, jobs *schedule.Store, job schedule.Job) error {
-			return env.showJob(jobs.Pause(ctx, job.ID))
+			return env.jobPrinter(jobs)(jobs.Pause(ctx, job.ID))
 		}),
 		onJob(env, "resume", "Let a paused job run again", func(ctx context.Context, jobs *schedule.Store, job schedule.Job) error {
-			return env.showJob(jobs.Resume(ctx, job.ID))
+			return env.jobPrinter(jobs)(jobs.Resume(ctx, job.ID))
 		}),
 		onJob(env, "run", "Run a job now, beside its schedule", func(ctx context.Context, jobs *schedule.Store, job schedule.Job) error {
 			run, err := jobs.RunNow(ctx, job, rand.Text())
@@ -65,16 +65,18 @@ func onJob(env *environment, name, short string, action func(context.Context, *s
 	}
 }
 
-func (e *environment) showJob(job schedule.Job, err error) error {
-	if err != nil {
-		return err
+func (e *environment) jobPrinter(jobs *schedule.Store) func(schedule.Job, error) error {
+	return func(job schedule.Job, err error) error {
+		if err != nil {
+			return err
+		}
+		e.warn(jobs.Warning(job))
+		return e.show(job, fmt.Sprintf("Job %s: %q\n%s\nResults go to %s.", job.ID, job.Name, job.Timing(), job.Destination()))
 	}
-	e.warnOf(job)
-	return e.show(job, fmt.Sprintf("Job %s: %q\n%s\nResults go to %s.", job.ID, job.Name, job.Timing(), job.Destination()))
 }
 
-func (e *environment) warnOf(job schedule.Job) {
-	if warning := job.Warning(); warning != "" {
+func (e *environment) warn(warning string) {
+	if warning != "" {
 		fmt.Fprintln(e.errOut, "talaria: warning:", warning)
 	}
 }
@@ -94,7 +96,7 @@ func cronCreate(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return env.showJob(jobs.Create(ctx, job))
+		return env.jobPrinter(jobs)(jobs.Create(ctx, job))
 	})
 	return command
 }
@@ -105,7 +107,7 @@ func cronEdit(env *environment) *cobra.Command {
 		if read() == (schedule.Draft{}) {
 			return usagef("say what to change, with a flag such as --schedule or --prompt")
 		}
-		return env.showJob(jobs.Edit(ctx, schedule.Terminal(), job.ID, read()))
+		return env.jobPrinter(jobs)(jobs.Edit(ctx, schedule.Terminal(), job.ID, read()))
 	})
 	command.Flags().String("schedule", "", "when to run")
 	read = jobFlags(command)

@@ -114,10 +114,6 @@ func addEnvFile(env *environment, path string) error {
 	for _, warning := range warnings {
 		env.log.Warn(warning, "file", path)
 	}
-	for name, value := range variables {
-		if value != "" && env.home.Process[name] == "" {
-			env.home.Process[name] = value
-		}
-	}
+	env.home.Override(variables)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"talaria/shared/admin"
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/station"
 	"talaria/shared/base/guard"
 	"talaria/shared/config"
@@ -41,6 +42,7 @@ func (e *environment) open() (err error) {
 	e.log = slog.New(guard.LogHandler(slog.NewTextHandler(e.errOut, &slog.HandlerOptions{Level: &e.logLevel}), guard.Following(e.home.SecretValues)))
 	slog.SetDefault(e.log) // Packages that are handed no logger must not get past the redaction.
 	e.home.Agent, e.home.Model, e.home.Log = e.agent, e.model, e.log
+	e.home.Declared = declared.All()
 	e.station.Home, e.station.Log, e.station.Progress = e.home, e.log, e.errOut
 	return nil
 }

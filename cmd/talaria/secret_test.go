@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"talaria/shared/admin/deploy"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/station"
 	"talaria/shared/config"
 	"talaria/shared/store"
@@ -12,7 +13,7 @@ import (
 )
 
 func TestADeployDoesNotUndoAChangeToASecret(t *testing.T) {
-	stack, home := inmemory.New().Store, &config.Home{Dir: t.TempDir(), Process: config.Env{}}
+	stack, home := inmemory.New().Store, &config.Home{Declared: declared.All(), Dir: t.TempDir(), Process: config.Env{}}
 	upload := func() map[string]string {
 		if _, err := config.Upload(t.Context(), home, config.MainAgent, stack); err != nil {
 			t.Fatal(err)

@@ -50,7 +50,7 @@ func webhookAdd(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		env.warnOf(route)
+		env.warn(jobs.Warning(route))
 		path := trigger.Path(jobs.Conversations.Agent, route.Name)
 		return env.show(shownRoute{route, path, secret}, fmt.Sprintf(
 			"Route:  POST %s, on the address of `talaria serve` or the deployment\nSecret: %s\nIt takes GitHub and Standard Webhooks signatures. Results go to %s.",

@@ -6,12 +6,13 @@ import (
 
 	"talaria/shared/app/agent"
 	"talaria/shared/app/api"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/config"
 	"talaria/shared/store"
 )
 
-func main() { lambdafn.Start(build, store.Inbound, store.Private) }
+func main() { lambdafn.Start(declared.All(), build, store.Inbound, store.Private) }
 
 func build(env lambdafn.Environment) lambdafn.StreamHandler {
 	// Checking a token is not metered, or a stranger could add to the bill of any agent that they name.

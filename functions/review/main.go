@@ -10,13 +10,14 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/store"
 )
 
 func main() {
 	agent.IsolateParsers(os.Args)
-	lambdafn.Start(lambdafn.Metered(build), store.Inbound, store.Private)
+	lambdafn.Start(declared.All(), lambdafn.Metered(build), store.Inbound, store.Private)
 }
 
 func build(env lambdafn.Environment) lambdafn.Handler[events.EventBridgeEvent, struct{}] {

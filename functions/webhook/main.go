@@ -4,12 +4,13 @@ package main
 import (
 	"github.com/aws/aws-lambda-go/events"
 
+	"talaria/shared/app/channels"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/app/webhook"
 	"talaria/shared/store"
 )
 
-func main() { lambdafn.Start(build, store.Inbound) }
+func main() { lambdafn.Start(channels.Declared(), build, store.Inbound) }
 
 func build(env lambdafn.Environment) lambdafn.Handler[events.LambdaFunctionURLRequest, events.LambdaFunctionURLResponse] {
 	return lambdafn.URL(webhook.New(env.Store, env.Configs, env.Log))

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/sandbox/lambda"
 	"talaria/shared/store"
@@ -14,7 +15,7 @@ import (
 
 func main() {
 	agent.IsolateParsers(os.Args)
-	lambdafn.Start(lambdafn.Metered(build), store.Inbound, store.Private)
+	lambdafn.Start(declared.All(), lambdafn.Metered(build), store.Inbound, store.Private)
 }
 
 func build(env lambdafn.Environment) lambdafn.Handler[events.SQSEvent, struct{}] {

@@ -15,6 +15,7 @@ import (
 
 	"talaria/localstack/host"
 	"talaria/shared/admin/deploy"
+	"talaria/shared/app/declared"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
@@ -60,7 +61,7 @@ func launch(t testing.TB, s setup) *world {
 	must(t, err)
 	deployment, err := deploy.FromOutputs(local.Config(host.AdminKey), w.Outputs)
 	must(t, err)
-	home := &config.Home{Dir: t.TempDir(), Process: w.variables()}
+	home := &config.Home{Declared: declared.All(), Dir: t.TempDir(), Process: w.variables()}
 	maps.Copy(home.Process, s.env)
 	must(t, os.WriteFile(filepath.Join(home.Dir, "config.yaml"), []byte(s.yaml), 0o600))
 	_, err = deployment.Install(t.Context(), home, config.MainAgent)

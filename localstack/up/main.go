@@ -15,6 +15,7 @@ import (
 	"talaria/localstack/emulator"
 	"talaria/localstack/host"
 	"talaria/shared/admin/deploy"
+	"talaria/shared/app/declared"
 	"talaria/shared/channel/platform"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/config"
@@ -34,6 +35,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	home.Declared = declared.All()
 	tools, err := filepath.Abs(".tools")
 	if err != nil {
 		return err

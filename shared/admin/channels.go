@@ -19,7 +19,7 @@ import (
 )
 
 // webhookVariable remembers the public address that the host gave for a platform.
-func webhookVariable(p platform.Description) string { return people.Prefix(p.Name) + "_WEBHOOK_URL" }
+func webhookVariable(p platform.Description) string { return p.Variable("WEBHOOK_URL") }
 
 // Channel says how far a platform is set up.
 type Channel struct {
@@ -77,7 +77,7 @@ type ChannelSetup struct {
 
 // Accounts splits the owner's accounts into the ids on one platform, and the rest.
 func Accounts(cfg *config.Config, name string) (here, elsewhere []string) {
-	for _, account := range people.NewDirectory(cfg.Env).OwnerAccounts() {
+	for _, account := range people.NewDirectory(cfg).OwnerAccounts() {
 		if id, ok := strings.CutPrefix(account, name+":"); ok {
 			here = append(here, id)
 		} else {
@@ -88,7 +88,7 @@ func Accounts(cfg *config.Config, name string) (here, elsewhere []string) {
 }
 
 // AllowList names the variable that lists who may use a platform.
-func AllowList(p platform.Description) string { return people.Prefix(p.Name) + "_ALLOWED_USERS" }
+func AllowList(p platform.Description) string { return p.Variable("ALLOWED_USERS") }
 
 func (s ChannelSetup) changes(cfg *config.Config, p platform.Description) (config.Env, error) {
 	changes := config.Env{}
@@ -106,7 +106,7 @@ func (s ChannelSetup) changes(cfg *config.Config, p platform.Description) (confi
 		if strings.ContainsAny(id, " ,;*") {
 			return nil, fmt.Errorf("%.64q is not one account's id", id)
 		}
-		if account := people.Account(p.Name, strings.TrimPrefix(id, p.Name+":")); !slices.Contains(owner, account) {
+		if account := cfg.Declared.Account(p.Name, strings.TrimPrefix(id, p.Name+":")); !slices.Contains(owner, account) {
 			owner = append(owner, account)
 		}
 		changes[config.OwnerVariable] = strings.Join(owner, ",")
@@ -152,7 +152,7 @@ func (a Admin) ConnectChannel(ctx context.Context, by conversation.Sender, p pla
 	}
 	// The platform's variables that only the host's shell has are saved too, since the others are of no use without them.
 	for name, value := range cfg.Env {
-		if needHost(by) == nil && strings.HasPrefix(name, people.Prefix(p.Name)+"_") || slices.ContainsFunc(p.Variables, func(v platform.Variable) bool { return v.Name == name && v.Ask != "" }) {
+		if needHost(by) == nil && strings.HasPrefix(name, p.Variable("")) || slices.ContainsFunc(p.Variables, func(v platform.Variable) bool { return v.Name == name && v.Ask != "" }) {
 			changes[name] = value
 		}
 	}
@@ -198,7 +198,7 @@ func (c Connection) SendTest(ctx context.Context, to string) (string, error) {
 			to = cmp.Or(to, id)
 		}
 	}
-	if to = cmp.Or(to, cfg.Env[people.Prefix(p.Name)+"_HOME_CHANNEL"]); to == "" {
+	if to = cmp.Or(to, cfg.Env[p.Variable("HOME_CHANNEL")]); to == "" {
 		return "No test message was sent, since the owner has no account there; name a chat with `talaria channel test " + p.Name + " --to ID`.", nil
 	}
 	sender, err := p.Sender(cfg, st)

@@ -74,7 +74,7 @@ func (a *Agent) RevokePairing(ctx context.Context, by conversation.Sender, platf
 		return "", err
 	}
 	platform = strings.ToLower(platform)
-	return people.Account(platform, id), a.people().Revoke(ctx, platform, id)
+	return a.Config.Declared.Account(platform, id), a.people().Revoke(ctx, platform, id)
 }
 
 // Holder returns the person behind "owner" or an account, if they may use the agent.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"talaria/shared/channel/platform"
@@ -39,6 +40,9 @@ func HookPath(agent, platform string) string { return "/hooks/" + agent + "/" + 
 func recordedRoute(ctx context.Context, st store.Store, agent, name string) (platform.Registration, error) {
 	route := platform.Registration{Store: st}
 	site, err := token.Store{Table: st.Table}.Site(ctx)
+	if errors.Is(err, token.ErrNoSite) {
+		return route, nil
+	}
 	if site.Hooks != "" {
 		route.URL = site.Hooks + HookPath(agent, name)
 	}

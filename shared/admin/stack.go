@@ -14,9 +14,10 @@ import (
 // Stack is the Site on AWS. Its settings are the truth, and are edited in memory.
 type Stack struct {
 	// Name says which stack it is, for people.
-	Name    string
-	Storage store.Store
-	Cloud   platform.Cloud
+	Name     string
+	Storage  store.Store
+	Declared config.Catalog
+	Cloud    platform.Cloud
 	// Home is the one that it was deployed from, and is nil in a function. Its copy of
 	// an agent gets each edit too, since the relay and `--local` read that.
 	Home *config.Home
@@ -28,7 +29,7 @@ func (s Stack) Store() (store.Store, error) { return s.Storage, nil }
 
 // Load keeps nothing, so that it shows an edit at once.
 func (s Stack) Load(ctx context.Context, agent string) (*config.Config, error) {
-	return config.NewStored(s.Storage, store.Inbound, store.Private).Load(ctx, agent)
+	return config.NewStored(s.Storage, store.Inbound, store.Private).Declaring(s.Declared).Load(ctx, agent)
 }
 
 func (s Stack) Agents(ctx context.Context) ([]string, error) {
@@ -36,24 +37,28 @@ func (s Stack) Agents(ctx context.Context) ([]string, error) {
 }
 
 func (s Stack) Draft(ctx context.Context, agent string) (*config.Draft, error) {
-	return config.StoredDraft(ctx, s.Storage, agent)
+	return config.StoredDraft(ctx, s.Storage, s.Declared, agent)
 }
 
 func (s Stack) Edit(ctx context.Context, agent string, change func(*config.Draft) error) error {
 	if _, err := s.Load(ctx, agent); err != nil {
 		return err
 	}
-	if err := config.EditStored(ctx, s.Storage, agent, change); err != nil || s.Home == nil || !slices.Contains(s.Home.Agents(), agent) {
+	if err := config.EditStored(ctx, s.Storage, s.Declared, agent, change); err != nil || s.Home == nil || !slices.Contains(s.Home.Agents(), agent) {
 		return err
 	}
-	if err := s.Home.Edit(agent, change); err != nil {
+	err := s.Home.Edit(agent, change)
+	if err == nil {
+		err = config.NoteAgreement(ctx, s.Home, agent, s.Storage)
+	}
+	if err != nil {
 		return fmt.Errorf("the stack has the change, but the copy in %s does not: %w", s.Home.AgentDir(agent), err)
 	}
 	return nil
 }
 
 func (s Stack) Create(ctx context.Context, agent string, change func(*config.Draft) error) error {
-	if err := config.EditStored(ctx, s.Storage, agent, change); err != nil {
+	if err := config.EditStored(ctx, s.Storage, s.Declared, agent, change); err != nil {
 		return err
 	}
 	// No function may make this key.

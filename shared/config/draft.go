@@ -23,6 +23,9 @@ type Draft struct {
 	dotenv string
 	// inherited are the process's variables, to which config.yaml may refer.
 	inherited Env
+	// process has the ones that it does not inherit, too.
+	process  Env
+	declared Catalog
 }
 
 // Clone returns a draft that changes apart from this one.
@@ -41,7 +44,10 @@ func (d *Draft) env() Env {
 }
 
 // Config returns the settings that the draft would give.
-func (d *Draft) Config() (*Config, error) { return New(d.Agent, d.Files, d.env()) }
+func (d *Draft) Config() (*Config, error) { return d.declared.New(d.Agent, d.Files, d.env()) }
+
+// Declared is the catalog of the home or stack that the draft is from.
+func (d *Draft) Declared() Catalog { return d.declared }
 
 // DotEnv returns the variables as a .env, with the comments of the one that they came from.
 func (d *Draft) DotEnv() string { return withVariables(d.dotenv, d.Variables) }

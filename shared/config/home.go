@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,8 +21,9 @@ type Home struct {
 	Dir string
 	// Process holds the variables that override each .env.
 	Process Env
-	// Agent is the one agent that gets the process's channel variables, since
-	// two agents cannot share a bot. Empty means main.
+	// Declared says which of them other agents inherit, and which a deploy copies.
+	Declared Catalog
+	// Agent is the one agent that gets all of them, since two agents cannot share a bot. Empty means main.
 	Agent string
 	// Model, unless empty, overrides every other choice of model.
 	Model string
@@ -31,6 +33,8 @@ type Home struct {
 	mu      sync.Mutex
 	loaded  map[string]homeState
 	editing sync.Mutex
+	// named are the variables of Process that came from a file.
+	named []string
 }
 
 type homeState struct {
@@ -152,21 +156,22 @@ func (h *Home) read(agent string) (homeTexts, error) {
 }
 
 func (h *Home) build(agent string, texts homeTexts) (*Config, error) {
-	env, warnings := h.variables(agent, texts.env)
-	config, err := New(agent, texts.Files, env)
+	env, warnings := h.variables(agent, texts)
+	config, err := h.Declared.New(agent, texts.Files, env)
 	if err != nil {
 		return nil, err
 	}
-	config.Trusted = true
+	config.Lent = agent != MainAgent && h.lendsKey(env, texts.YAML)
 	config.Warnings = append(config.Warnings, warnings...)
 	config.Folders = Folders{Home: h.Dir, Workspace: h.Workspace(agent), Cache: filepath.Join(h.Dir, "cache")}
 	return config, nil
 }
 
-func (h *Home) variables(agent, dotenv string) (Env, []string) {
-	env, warnings := ParseEnv(dotenv)
+func (h *Home) variables(agent string, texts homeTexts) (Env, []string) {
+	env, warnings := ParseEnv(texts.env)
+	referred := references(texts.YAML)
 	for name, value := range h.Process {
-		if agent == cmp.Or(h.Agent, MainAgent) || !channelName.MatchString(name) {
+		if agent == cmp.Or(h.Agent, MainAgent) || h.Declared.is(name, lendable) || slices.Contains(referred, name) {
 			env[name] = value
 		}
 	}
@@ -175,6 +180,26 @@ func (h *Home) variables(agent, dotenv string) (Env, []string) {
 	}
 	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
 	return env, warnings
+}
+
+// lendsKey reports whether any of an agent's variables is a key of the process's that can spend money.
+func (h *Home) lendsKey(env Env, configYAML string) bool {
+	referred := references(configYAML)
+	for name, value := range h.Process {
+		if env[name] == value && (h.Declared.IsSecret(name) && h.Declared.is(name, lendable) || slices.Contains(referred, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Override ranks a file's variables below the process's and above each .env. A deploy copies them all.
+func (h *Home) Override(variables Env) {
+	for name, value := range variables {
+		if value != "" {
+			h.Process[name], h.named = cmp.Or(h.Process[name], value), append(h.named, name)
+		}
+	}
 }
 
 // SecretValues lists the secrets of every agent loaded so far.
@@ -195,8 +220,8 @@ func (h *Home) Draft(agent string) (*Draft, error) {
 	}
 	texts, err := h.read(agent)
 	variables, _ := ParseEnv(texts.env)
-	inherited, _ := h.variables(agent, "")
-	return &Draft{Agent: agent, Files: texts.Files, Variables: variables, dotenv: texts.env, inherited: inherited}, err
+	inherited, _ := h.variables(agent, homeTexts{Files: texts.Files})
+	return &Draft{Agent: agent, Files: texts.Files, Variables: variables, dotenv: texts.env, inherited: inherited, process: h.Process, declared: h.Declared}, err
 }
 
 // Edit saves what change does to an agent's draft, unless that fails.

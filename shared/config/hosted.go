@@ -1,44 +1,57 @@
 package config
 
-import "reflect"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // HostChange names a difference between two drafts that only the host may make, or is empty.
 func HostChange(before, after *Draft) (string, error) {
-	for _, name := range before.Variables.Differences(after.Variables) {
-		if name == SuspendedVariable {
+	changed := before.Variables.Differences(after.Variables)
+	for _, name := range changed {
+		if after.declared.is(name, hostOnly) || isAWSCredential(name) {
 			return name, nil
 		}
 	}
-	was, err := before.Config()
-	if err != nil {
+	if before.YAML == after.YAML {
+		return "", nil
+	}
+	was, wasErr := leavesOf(before.YAML)
+	now, nowErr := leavesOf(after.YAML)
+	if err := cmp.Or(wasErr, nowErr); err != nil {
 		return "", err
 	}
-	now, err := after.Config()
-	if err != nil {
-		return "", err
-	}
-	for _, setting := range []struct {
-		name string
-		same bool
-	}{
-		{"terminal", reflect.DeepEqual(was.Terminal, now.Terminal)},
-		{"security", was.Security == now.Security},
-		{"browser", reflect.DeepEqual(was.Browser, now.Browser)},
-		{"a stdio server", reflect.DeepEqual(was.stdioServers(), now.stdioServers())},
-	} {
-		if !setting.same {
-			return setting.name, nil
+	for _, setting := range slices.Concat(was, now) {
+		if was.text(setting.key()) == now.text(setting.key()) {
+			continue
+		}
+		// A reference could send a lent key elsewhere, so an owner refers only to what the same change supplies.
+		foreign := slices.ContainsFunc(now.references(setting.key()), func(name string) bool { return !slices.Contains(changed, name) || after.process[name] != "" })
+		if foreign || setting.hostOnly() || was.startsProgram(setting) || now.startsProgram(setting) {
+			return setting.String(), nil
 		}
 	}
 	return "", nil
 }
 
-func (c *Config) stdioServers() map[string]MCPServer {
-	servers := map[string]MCPServer{}
-	for name, server := range c.MCPServers {
-		if server.Command != "" {
-			servers[name] = server
-		}
+// hostOnly covers the sandbox, the browser, exceptions for private addresses, and where keys are sent.
+func (l leaf) hostOnly() bool {
+	return slices.Contains([]string{"terminal", "browser", "security"}, l.path[0]) ||
+		slices.Contains(l.path, "base_url") || strings.Contains(l.text(), "base_url")
+}
+
+// startsProgram reports whether a setting belongs to a stdio server.
+func (all leafList) startsProgram(setting leaf) bool {
+	const section = "mcp_servers"
+	return setting.path[0] == section && (len(setting.path) < 3 || all.text(leaf{path: []string{section, setting.path[1], "command"}}.key()) != "")
+}
+
+// references names the variables that a config.yaml refers to.
+func references(configYAML string) (names []string) {
+	all, _ := leavesOf(configYAML) // Loading it reports a file that cannot be parsed.
+	for _, setting := range all {
+		names = append(names, setting.references()...)
 	}
-	return servers
+	return names
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 
 	"talaria/shared/store"
 )
@@ -31,30 +31,87 @@ func Unlist(ctx context.Context, table store.Table, agent string) error {
 	return table.Commit(ctx, store.Delete(listedKey(agent)))
 }
 
-// StoredDraft reads a deployed agent's files and variables. One that does not exist has none.
-func StoredDraft(ctx context.Context, st store.Store, agent string) (*Draft, error) {
-	draft, _, err := readStored(ctx, st, agent)
-	return draft, err
+// SuspendedVariable is set by the host to stop an agent from calling any model.
+const SuspendedVariable = "TALARIA_SUSPENDED"
+
+// Suspended reports whether it is.
+func (c *Config) Suspended() bool { return c.Env.Bool(SuspendedVariable, false) }
+
+// storedCopy is a deployed agent's settings as they were read.
+type storedCopy struct {
+	*Draft
+	store   store.Store
+	version int64
+	// shelves says where each variable is, which need not be where it would be put now.
+	shelves   map[string][]store.Shelf
+	deployKey string
 }
 
-func readStored(ctx context.Context, st store.Store, agent string) (draft *Draft, version int64, err error) {
-	draft = &Draft{Agent: agent, Variables: Env{}}
-	if draft.Files, version, err = store.Load[Files](ctx, st.Table, filesKey(agent)); err != nil {
-		return nil, 0, err
+func readStored(ctx context.Context, st store.Store, declared Catalog, agent string) (read storedCopy, err error) {
+	read = storedCopy{Draft: &Draft{Agent: agent, Variables: Env{}, declared: declared}, store: st, shelves: map[string][]store.Shelf{}}
+	if read.Files, read.version, err = store.Load[Files](ctx, st.Table, filesKey(agent)); err != nil {
+		return read, err
 	}
 	for _, shelf := range []store.Shelf{store.Inbound, store.Private} {
 		shelved, err := st.Secrets.Read(ctx, agent, shelf)
 		if err != nil {
-			return nil, 0, err
+			return read, err
 		}
-		maps.Copy(draft.Variables, shelved)
+		for name, value := range shelved {
+			read.Variables[name], read.shelves[name] = value, append(read.shelves[name], shelf)
+		}
 	}
-	return draft, version, nil
+	read.deployKey = read.Variables[deployKeyVariable]
+	delete(read.Variables, deployKeyVariable)
+	return read, nil
+}
+
+// save stores how a draft differs from the copy.
+func (c storedCopy) save(ctx context.Context, after *Draft) error {
+	for _, name := range c.Variables.Differences(after.Variables) {
+		if err := c.saveVariable(ctx, name, after.Variables[name]); err != nil {
+			return fmt.Errorf("save %s: %w", name, err)
+		}
+	}
+	if after.Files == c.Files && c.version > 0 {
+		return nil
+	}
+	err := commitFiles(ctx, c.store.Table, c.Agent, after.Files, c.version)
+	if errors.Is(err, store.ErrConflict) {
+		return fmt.Errorf("the settings of %s were changed by someone else meanwhile, so make your change again: %w", c.Agent, err)
+	}
+	return err
+}
+
+func (c storedCopy) saveVariable(ctx context.Context, name, value string) error {
+	stale := c.shelves[name]
+	if name == deployKeyVariable || value != "" && isAWSCredential(name) {
+		return nil
+	}
+	if value != "" {
+		home := c.declared.ShelfOf(name)
+		if err := c.store.Secrets.Set(ctx, c.Agent, home, name, value); err != nil {
+			return err
+		}
+		stale = slices.DeleteFunc(slices.Clone(stale), func(shelf store.Shelf) bool { return shelf == home })
+	}
+	for _, shelf := range stale {
+		if err := c.store.Secrets.Delete(ctx, c.Agent, shelf, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StoredDraft reads a deployed agent's files and variables. One that does not exist has none.
+func StoredDraft(ctx context.Context, st store.Store, declared Catalog, agent string) (*Draft, error) {
+	read, err := readStored(ctx, st, declared, agent)
+	return read.Draft, err
 }
 
 // EditStored saves what change does to a deployed agent's draft. An agent that does not exist is created.
-func EditStored(ctx context.Context, st store.Store, agent string, change func(*Draft) error) error {
-	before, version, err := readStored(ctx, st, agent)
+func EditStored(ctx context.Context, st store.Store, declared Catalog, agent string, change func(*Draft) error) error {
+	before, err := readStored(ctx, st, declared, agent)
 	if err != nil {
 		return err
 	}
@@ -62,28 +119,5 @@ func EditStored(ctx context.Context, st store.Store, agent string, change func(*
 	if err := change(after); err != nil {
 		return err
 	}
-	for _, name := range before.Variables.Differences(after.Variables) {
-		switch value := after.Variables[name]; {
-		case value == "":
-			err = st.Secrets.Delete(ctx, agent, ShelfOf(name), name)
-		case !awsCredentialName.MatchString(name):
-			err = st.Secrets.Set(ctx, agent, ShelfOf(name), name, value)
-		}
-		if err != nil {
-			return fmt.Errorf("save %s: %w", name, err)
-		}
-	}
-	if after.Files == before.Files && version > 0 {
-		return nil
-	}
-	if err = commitFiles(ctx, st.Table, agent, after.Files, version); errors.Is(err, store.ErrConflict) {
-		return fmt.Errorf("the settings of %s were changed by someone else meanwhile, so make your change again: %w", agent, err)
-	}
-	return err
+	return before.save(ctx, after)
 }
-
-// SuspendedVariable is set by the host to stop an agent from calling any model.
-const SuspendedVariable = "TALARIA_SUSPENDED"
-
-// Suspended reports whether it is.
-func (c *Config) Suspended() bool { return c.Env.Bool(SuspendedVariable, false) }

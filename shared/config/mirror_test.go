@@ -14,8 +14,8 @@ func TestAnEditOfStoredSettingsDoesNotUndoOneMadeMeanwhile(t *testing.T) {
 	set := func(key, value string) func(*config.Draft) error {
 		return func(draft *config.Draft) error { return draft.SetKey(key, value) }
 	}
-	err := config.EditStored(ctx, st, config.MainAgent, func(draft *config.Draft) error {
-		return errors.Join(config.EditStored(ctx, st, config.MainAgent, set("timezone", "Asia/Tokyo")), set("budget.daily_usd", "9")(draft))
+	err := config.EditStored(ctx, st, config.Catalog{}, config.MainAgent, func(draft *config.Draft) error {
+		return errors.Join(config.EditStored(ctx, st, config.Catalog{}, config.MainAgent, set("timezone", "Asia/Tokyo")), set("budget.daily_usd", "9")(draft))
 	})
 	cfg, loadErr := config.NewStored(st).Load(ctx, config.MainAgent)
 	if !errors.Is(err, store.ErrConflict) || loadErr != nil || cfg.Timezone != "Asia/Tokyo" {

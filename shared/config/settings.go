@@ -13,8 +13,12 @@ type Config struct {
 	Env Env
 	// Soul is SOUL.md; empty means the built-in identity.
 	Soul string
-	// Trusted means that the host wrote these settings, so their addresses may be private.
+	// Declared says what is known of variables and platforms.
+	Declared Catalog
+	// Trusted is set for the host's own agent, whose addresses may be private and whose settings may name programs.
 	Trusted bool
+	// Lent is set for a hosted agent that has a key from the host's shell, and so always has a ceiling.
+	Lent bool
 	// Folders are empty in a deployment, which has no disk of its own.
 	Folders Folders
 	// Warnings name what was ignored in the files.

@@ -39,8 +39,13 @@ type Files struct {
 	Soul string `json:"soul"`
 }
 
-// New builds a Config from files and variables.
+// New builds a Config that knows of no declarations.
 func New(agent string, files Files, env Env) (*Config, error) {
+	return Catalog{}.New(agent, files, env)
+}
+
+// New builds a Config from files and variables.
+func (c Catalog) New(agent string, files Files, env Env) (*Config, error) {
 	settings, warnings, err := parseSettings(files.YAML, env)
 	if err != nil {
 		return nil, err
@@ -50,8 +55,8 @@ func New(agent string, files Files, env Env) (*Config, error) {
 	if err := checkZone(env["TALARIA_TIMEZONE"]); err != nil {
 		return nil, fmt.Errorf("TALARIA_TIMEZONE: %w", err)
 	}
-	warnings = append(warnings, env.unreadAccessRules()...)
-	return &Config{Agent: agent, Settings: settings, Env: env, Soul: files.Soul, Trusted: agent == MainAgent, Warnings: warnings}, nil
+	warnings = append(warnings, c.unreadAccessRules(env)...)
+	return &Config{Agent: agent, Settings: settings, Env: env, Declared: c, Soul: files.Soul, Trusted: agent == MainAgent, Warnings: warnings}, nil
 }
 
 func checkZone(name string) error {

@@ -26,8 +26,9 @@ const (
 // Stored is the Source of a deployment: files in the table, variables in the secrets.
 // It never sees the process's environment, which holds the function's credentials.
 type Stored struct {
-	store   store.Store
-	shelves []store.Shelf
+	store    store.Store
+	shelves  []store.Shelf
+	declared Catalog
 
 	mu      sync.Mutex
 	loaded  map[string]storedState
@@ -43,6 +44,12 @@ type storedState struct {
 // NewStored returns a Source that reads only the given shelves, and looks for changes once a minute.
 func NewStored(st store.Store, shelves ...store.Shelf) *Stored {
 	return &Stored{store: st, shelves: shelves, loaded: map[string]storedState{}, unknown: map[string]time.Time{}}
+}
+
+// Declaring gives the settings that it loads a catalog. Call it before the first Load.
+func (s *Stored) Declaring(declared Catalog) *Stored {
+	s.declared = declared
+	return s
 }
 
 func filesKey(agent string) store.Key {
@@ -135,10 +142,11 @@ func (s *Stored) fetch(ctx context.Context, agent string, last storedState) (sto
 	for _, variables := range shelved {
 		maps.Copy(env, variables)
 	}
+	delete(env, deployKeyVariable)
 	if last.config != nil && files == last.files && maps.Equal(env, last.config.Env) {
 		return last, nil
 	}
-	config, err := New(agent, files, env)
+	config, err := s.declared.New(agent, files, env)
 	return storedState{files: files, config: config}, err
 }
 
@@ -169,72 +177,4 @@ func commitFiles(ctx context.Context, table store.Table, agent string, files Fil
 		return err
 	}
 	return table.Commit(ctx, store.Replace(store.Item{Key: filesKey(agent), Data: store.Encode(files)}, read), store.Put(store.Item{Key: listedKey(agent)}))
-}
-
-// Upload copies an agent from a home to a deployment, and returns the names of its variables: those of
-// its .env, and those of the process that Talaria knows or config.yaml refers to. AWS credentials stay behind.
-//
-// An allow-list that the home no longer has is removed, since it would go on admitting people.
-func Upload(ctx context.Context, home *Home, agent string, to store.Store) ([]string, error) {
-	files, env, err := home.portable(agent)
-	if err != nil {
-		return nil, err
-	}
-	for _, shelf := range []store.Shelf{store.Private, store.Inbound} {
-		if err := uploadShelf(ctx, to.Secrets, agent, shelf, env); err != nil {
-			return nil, fmt.Errorf("upload the %s variables: %w", shelf, err)
-		}
-	}
-	if err := SaveFiles(ctx, to.Table, agent, files); err != nil {
-		return nil, fmt.Errorf("upload config.yaml and SOUL.md: %w", err)
-	}
-	return slices.Sorted(maps.Keys(env)), nil
-}
-
-func uploadShelf(ctx context.Context, secrets store.Secrets, agent string, shelf store.Shelf, env Env) error {
-	stored, err := secrets.Read(ctx, agent, shelf)
-	if err != nil {
-		return err
-	}
-	for name, value := range env {
-		if ShelfOf(name) == shelf && stored[name] != value {
-			if err := secrets.Set(ctx, agent, shelf, name, value); err != nil {
-				return err
-			}
-		}
-	}
-	for name := range stored {
-		if env[name] == "" && admissionName.MatchString(name) {
-			if err := secrets.Delete(ctx, agent, shelf, name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// portable returns the part of an agent that may leave the machine, having checked that it loads.
-func (h *Home) portable(agent string) (Files, Env, error) {
-	if !h.exists(agent) {
-		return Files{}, nil, &UnknownAgentError{agent}
-	}
-	texts, err := h.read(agent)
-	if err != nil {
-		return Files{}, nil, err
-	}
-	wanted, _ := ParseEnv(texts.env)
-	for _, reference := range placeholder.FindAllStringSubmatch(texts.YAML, -1) {
-		wanted[reference[1]] = ""
-	}
-	env, _ := h.variables(agent, texts.env)
-	for name, value := range env {
-		_, named := wanted[name]
-		if awsCredentialName.MatchString(name) || !named && !channelName.MatchString(name) && !serviceName.MatchString(name) {
-			delete(env, name)
-		} else if err := CheckVariable(name, value); err != nil {
-			return Files{}, nil, err
-		}
-	}
-	_, err = New(agent, texts.Files, env)
-	return texts.Files, env, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"talaria/shared/app/declared"
 	"talaria/shared/config"
 	"talaria/shared/store"
 	"talaria/shared/store/inmemory"
@@ -16,7 +17,7 @@ import (
 func TestUploadedAgentIsServedByShelf(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		st := inmemory.New().Store
-		home := &config.Home{Dir: t.TempDir(), Process: config.Env{"OPENAI_API_KEY": "k", "PATH": "/bin", "AWS_SESSION_TOKEN": "t"}}
+		home := &config.Home{Declared: declared.All(), Dir: t.TempDir(), Process: config.Env{"OPENAI_API_KEY": "k", "PATH": "/bin", "AWS_SESSION_TOKEN": "t"}}
 		upload := func(dotenv string) {
 			write(t, home, ".env", dotenv)
 			if _, err := config.Upload(t.Context(), home, "main", st); err != nil {

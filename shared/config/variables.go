@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,41 +12,14 @@ import (
 	"talaria/shared/store"
 )
 
-const channelPrefixes = `TELEGRAM|SLACK|DISCORD|WHATSAPP|EMAIL|SMS|TWILIO|MATRIX|MATTERMOST|SIGNAL|BLUEBUBBLES|FEISHU|DINGTALK|WECOM|HASS|HOMEASSISTANT|RELAY|GATEWAY`
-
-var (
-	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-	secretName   = regexp.MustCompile(`(?i)^` + SandboxPrefix + `|(^|[_.])(API_?KEYS?|KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|CREDENTIALS?|AUTHORIZATION)(_\d+)?$`)
-	inboundName  = regexp.MustCompile(`^TALARIA_OWNER$|_(WEBHOOK_SECRET|SIGNING_SECRET|VERIFY_TOKEN|PUBLIC_KEY|ALLOWED_USERS|ALLOWED_CHATS|` +
-		`ALLOW_ALL_USERS|ALLOW_BOTS|REQUIRE_MENTION|BOT_USERNAME|BOT_ID|(ALLOWED|IGNORED|FREE_RESPONSE)_CHANNELS|OBSERVE_UNMENTIONED_GROUP_MESSAGES)$|` +
-		`^(TWILIO_AUTH_TOKEN|SMS_WEBHOOK_URL|FEISHU_(VERIFICATION_TOKEN|ENCRYPT_KEY)|DINGTALK_CLIENT_SECRET|WECOM_CALLBACK_(CORP_ID|TOKEN|ENCODING_AES_KEY))$|` +
-		`^WHATSAPP_CLOUD_APP_SECRET$`)
-	admissionName = regexp.MustCompile(`^TALARIA_OWNER$|_ALLOW(ED)?_|^` + SandboxPrefix)
-	channelName   = regexp.MustCompile(`^(` + channelPrefixes + `)_|^TALARIA_OWNER$`)
-	serviceName   = regexp.MustCompile(`^(TALARIA_SANDBOX_SECRET|TERMINAL_SSH|DAYTONA_API)_|^TALARIA_(MODEL|TIMEZONE)$|^HF_TOKEN$|^(OPENROUTER|OPENAI|ANTHROPIC|GEMINI|GOOGLE|NOUS|GROQ|DEEPSEEK|XAI|MISTRAL|` +
-		`DASHSCOPE|ALIBABA|ZAI|GLM|KIMI|MOONSHOT|MINIMAX|HF|FIREWORKS|AZURE|AZURE_OPENAI|AZURE_FOUNDRY|OLLAMA|BEDROCK)_(API_KEYS?(_\d+)?|BASE_URL|ENDPOINT|REGION)$|` +
-		`^(BRAVE_SEARCH|TAVILY|EXA|FIRECRAWL|SEARXNG|DUCKDUCKGO|ELEVENLABS|FAL|BROWSER_CDP|VOICE_TOOLS_OPENAI|STT_OPENAI)_((API_)?KEY|(BASE_|API_)?URL)$`)
-	// These let their holder into the AWS account, so they never leave the machine.
-	awsCredentialName = regexp.MustCompile(`^AWS_(ACCESS_KEY|SECRET_|SESSION_TOKEN|SECURITY_TOKEN|PROFILE|CONTAINER_|WEB_IDENTITY|ROLE_|SHARED_|CONFIG_FILE|ENDPOINT_URL)`)
-	maskedValue       = regexp.MustCompile(`^\S{0,12}(\.\.\.|…|\*{3,}|•{3,})\S{0,8}$`)
-)
-
-// ShelfOf says where a variable is kept: Inbound if it verifies or authorises requests.
-func ShelfOf(name string) store.Shelf {
-	if inboundName.MatchString(name) {
-		return store.Inbound
-	}
-	return store.Private
-}
-
 // unreadAccessRules names Hermes's rules on who may speak that have no effect here, since their author would count on them.
-func (e Env) unreadAccessRules() (warnings []string) {
+func (c Catalog) unreadAccessRules(e Env) (warnings []string) {
 	instead := map[string]string{
 		"_ALLOWED_ROLES": "_ALLOWED_USERS for people, or %[2]s_GROUP_ALLOWED_CHATS for everyone in a channel",
 		"_ALLOWED_ROOMS": "_ALLOWED_CHANNELS", "_ALLOWED_GROUPS": "_ALLOWED_CHANNELS",
 	}
 	for name, value := range e {
-		if at := strings.Index(name, "_ALLOWED_"); at > 0 && value != "" && instead[name[at:]] != "" && channelName.MatchString(name) {
+		if at := strings.Index(name, "_ALLOWED_"); at > 0 && value != "" && instead[name[at:]] != "" && c.is(name, portable) {
 			warnings = append(warnings, fmt.Sprintf("%s is ignored; set %s"+instead[name[at:]], name, name[:at]))
 		}
 	}
@@ -56,10 +28,37 @@ func (e Env) unreadAccessRules() (warnings []string) {
 }
 
 // IsVariable tells the name of a variable, such as OPENAI_API_KEY, from a key of config.yaml.
-func IsVariable(name string) bool { return variableName.MatchString(name) }
+func IsVariable(name string) bool {
+	return name != "" && !unicode.IsDigit(rune(name[0])) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"+digits) == ""
+}
 
-// IsSecret reports whether the value of a variable or a dotted key must not be shown.
-func IsSecret(name string) bool { return secretName.MatchString(strings.ReplaceAll(name, "-", "_")) }
+const digits = "0123456789"
+
+// IsSecret reports whether a name says that its value must not be shown. It is all that
+// there is to go by for the keys of config.yaml, and for the variables that users make up.
+func IsSecret(name string) bool {
+	name = strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))
+	stem := name
+	if pooled, ok := strings.CutSuffix(strings.TrimRight(name, digits), "_"); ok && pooled+"_" != name {
+		stem = pooled
+	}
+	endings := []string{"KEY", "APIKEY", "APIKEYS", "API_KEYS", "TOKEN", "SECRET", "PASSWORD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION"}
+	return strings.HasPrefix(name, SandboxPrefix) || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix("_"+stem, "_"+ending) })
+}
+
+// isAWSCredential names what lets its holder into the AWS account, and so never leaves the machine.
+func isAWSCredential(name string) bool {
+	starts := []string{"ACCESS_KEY", "SECRET_", "SESSION_TOKEN", "SECURITY_TOKEN", "PROFILE", "CONTAINER_", "WEB_IDENTITY", "ROLE_", "SHARED_", "CONFIG_FILE", "ENDPOINT_URL"}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(name, "AWS_"+start) })
+}
+
+// isMasked knows a secret as pages show it: a few characters on each side of dots or stars.
+func isMasked(value string) bool {
+	return !strings.ContainsFunc(value, unicode.IsSpace) && slices.ContainsFunc([]string{"...", "…", "***", "•••"}, func(mask string) bool {
+		head, tail, found := strings.Cut(value, mask)
+		return found && len([]rune(head)) <= 12 && len([]rune(strings.TrimLeft(tail, mask))) <= 8
+	})
+}
 
 // Mask shows enough of a secret to tell it from another.
 func Mask(secret string) string {
@@ -72,7 +71,7 @@ func Mask(secret string) string {
 
 // CheckVariable refuses what cannot be stored, and the masked form of a secret.
 func CheckVariable(name, value string) error {
-	if maskedValue.MatchString(value) && IsSecret(name) || strings.Contains(value, guard.Redacted) {
+	if isMasked(value) && IsSecret(name) || strings.Contains(value, guard.Redacted) {
 		return fmt.Errorf("%s is unchanged: that is the masked form of a secret, so give the whole value", name)
 	}
 	return store.ValidateSecret(name, value)
@@ -105,7 +104,7 @@ func parseBool(text string) (value, ok bool) {
 func (c *Config) Secrets() []string {
 	var secrets []string
 	for name, value := range c.Env {
-		if IsSecret(name) && value != "" {
+		if value != "" && c.Declared.IsSecret(name) {
 			secrets = append(append(secrets, value), c.Env.List(name)...)
 		}
 	}

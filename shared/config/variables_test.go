@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"talaria/shared/app/declared"
 	"talaria/shared/config"
 )
 
@@ -23,7 +24,7 @@ mcp_servers: {notes: {command: public, env: {NOTES_TOKEN: six, NOTES_DIR: public
 }
 
 func TestAccessRulesThatAreNotReadGiveAWarning(t *testing.T) {
-	cfg, err := config.New(config.MainAgent, config.Files{}, config.Env{
+	cfg, err := declared.All().New(config.MainAgent, config.Files{}, config.Env{
 		"DISCORD_ALLOWED_ROLES": "5", "MATRIX_ALLOWED_ROOMS": "!a:example.org",
 		"SLACK_ALLOWED_ROLES": "", "DISCORD_ALLOWED_USERS": "7", "OTHER_ALLOWED_ROLES": "admin",
 	})
@@ -36,5 +37,16 @@ func TestAccessRulesThatAreNotReadGiveAWarning(t *testing.T) {
 	}
 	if !slices.Equal(cfg.Warnings, want) {
 		t.Errorf("the warnings are %q, want %q", cfg.Warnings, want)
+	}
+}
+
+func TestASecretIsKnownByTheEndOfItsName(t *testing.T) {
+	for name, want := range map[string]bool{
+		"KEY": true, "MY_TOKEN_2": true, "OPENAI_API_KEYS": true, "model.api_key": true, "X-ApiKey": true, "headers.Authorization": true, "TALARIA_SANDBOX_SECRET_A": true,
+		"": false, "MONKEY": false, "MY_TOKEN_": false, "MY_TOKEN2": false, "TOKEN_URL": false, "max_tokens": false, "key_env": false,
+	} {
+		if got := config.IsSecret(name); got != want {
+			t.Errorf("IsSecret(%q) = %t", name, got)
+		}
 	}
 }

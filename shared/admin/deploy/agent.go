@@ -4,35 +4,56 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
 	"talaria/shared/state/skill"
+	"talaria/shared/state/spend"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
 )
 
-// Install copies an agent from a home, and returns its settings as the functions will see them.
+// Install sends an agent's changes from a home, and returns its settings as the functions will see them.
 func (d *Deployment) Install(ctx context.Context, home *config.Home, agent string) (*config.Config, error) {
-	if _, err := config.Upload(ctx, home, agent, d.Store); err != nil {
-		return nil, err
-	}
-	if _, err := skill.EnsureKey(ctx, d.Store.Secrets, agent); err != nil {
-		return nil, err
-	}
-	if err := (token.Store{Table: d.Store.Table}).SetSite(ctx, token.Site{URL: d.APIURL, Hooks: d.URL}); err != nil {
-		return nil, err
-	}
-	return d.settings(ctx, agent)
+	cfg, _, err := d.install(ctx, home, agent)
+	return cfg, err
 }
 
-func (d *Deployment) settings(ctx context.Context, agent string) (*config.Config, error) {
-	return config.NewStored(d.Store, store.Inbound, store.Private).Load(ctx, agent)
+// install also names the values that both sides changed, of which the stack's stay.
+func (d *Deployment) install(ctx context.Context, home *config.Home, agent string) (_ *config.Config, kept []string, err error) {
+	if kept, err = config.Upload(ctx, home, agent, d.Store); err != nil {
+		return nil, nil, err
+	}
+	if _, err := skill.EnsureKey(ctx, d.Store.Secrets, agent); err != nil {
+		return nil, kept, err
+	}
+	if err := (token.Store{Table: d.Store.Table}).SetSite(ctx, token.Site{URL: d.APIURL, Hooks: d.URL}); err != nil {
+		return nil, kept, err
+	}
+	cfg, err := config.NewStored(d.Store, store.Inbound, store.Private).Declaring(home.Declared).Load(ctx, agent)
+	return cfg, kept, err
+}
+
+// bound gives an agent the ceiling that it has at home, before its keys arrive, if it is new to the stack or brings a lent key.
+func (d *Deployment) bound(ctx context.Context, local *config.Config, ceiling config.Caps) error {
+	if local.Lent && ceiling == (config.Caps{}) {
+		ceiling.DailyUSD = config.Defaults().Budget.DailyUSD
+	}
+	agents, err := config.StoredAgents(ctx, d.Store.Table)
+	if err != nil || ceiling == (config.Caps{}) || slices.Contains(agents, local.Agent) && !local.Lent {
+		return err
+	}
+	ledger := spend.Ledger{Config: &config.Config{Agent: local.Agent}, Table: d.Store.Table}
+	if limits, err := ledger.Limits(ctx); err != nil || limits.Ceiling != (config.Caps{}) {
+		return err
+	}
+	return ledger.SetCeiling(ctx, ceiling)
 }
 
 // Disconnect stops an agent's platforms from delivering to the deployment, where their APIs allow.
 func (d *Deployment) Disconnect(ctx context.Context, agent string, platforms []platform.Description) error {
-	cfg, err := d.settings(ctx, agent)
+	cfg, err := config.NewStored(d.Store, store.Inbound, store.Private).Load(ctx, agent)
 	if err != nil {
 		return err
 	}

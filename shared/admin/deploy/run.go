@@ -2,9 +2,12 @@ package deploy
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"talaria/shared/admin"
@@ -22,6 +25,8 @@ type Deployer struct {
 	Platforms []platform.Description
 	// Menu is offered to the bots.
 	Menu []platform.Command
+	// Ceiling is the one that the agent has at home.
+	Ceiling config.Caps
 	// From is the built repository or an unpacked release; see releaseDir.
 	From string
 	// Parameters of the template that are not given keep their values.
@@ -61,9 +66,13 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	bots, err := d.checkChannels(ctx, local)
+	planned, err := d.plan(ctx, target, local)
+	if err != nil {
+		return Result{}, err
+	}
+	bots, err := d.checkChannels(ctx, local, planned)
 	if err == nil {
-		err = checkAccount(ctx, target, local)
+		err = checkAccount(ctx, target, planned)
 	}
 	if err != nil {
 		return Result{}, err
@@ -73,7 +82,7 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 	if result.Deployment, err = target.Apply(ctx, release, d.Parameters); err != nil {
 		return Result{}, err
 	}
-	result.Config, err = result.Install(ctx, d.Home, d.Agent)
+	result.Config, err = d.install(ctx, result.Deployment, local)
 	if err == nil {
 		err = d.remember(d.Home)
 	}
@@ -83,10 +92,42 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 	if err == nil {
 		err = d.BeforeConnecting(ctx, result.Deployment)
 	}
+	if err == nil && d.botsDiffer(planned, result.Config) { // A stack that was destroyed has kept its settings.
+		bots, err = d.checkChannels(ctx, local, result.Config)
+	}
 	if err == nil {
 		result.Connections, err = d.connect(ctx, result, bots)
 	}
 	return result, err
+}
+
+// plan returns the settings that the agent will have, since the stack's own may differ from the home's.
+func (d Deployer) plan(ctx context.Context, target Target, local *config.Config) (*config.Config, error) {
+	found, err := target.Find(ctx)
+	if errors.Is(err, ErrNotDeployed) {
+		return local, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return config.PreviewUpload(ctx, d.Home, d.Agent, found.Store)
+}
+
+func (d Deployer) install(ctx context.Context, to *Deployment, local *config.Config) (*config.Config, error) {
+	if err := to.bound(ctx, local, d.Ceiling); err != nil {
+		return nil, fmt.Errorf("store the ceiling: %w", err)
+	}
+	cfg, kept, err := to.install(ctx, d.Home, d.Agent)
+	if len(kept) > 0 {
+		fmt.Fprintf(d.Progress, "Both this home and the stack have changed these, so the stack keeps its own: %s. `talaria config set KEY VALUE` sets both.\n", strings.Join(kept, ", "))
+	}
+	return cfg, err
+}
+
+func (d Deployer) botsDiffer(a, b *config.Config) bool {
+	return slices.ContainsFunc(d.Platforms, func(p platform.Description) bool {
+		return slices.ContainsFunc(p.Variables, func(v platform.Variable) bool { return v.Ask != "" && a.Env[v.Name] != b.Env[v.Name] })
+	})
 }
 
 // bot is a platform whose credentials were checked.
@@ -95,7 +136,8 @@ type bot struct {
 	identity platform.Identity
 }
 
-func (d Deployer) checkChannels(ctx context.Context, cfg *config.Config) (bots []bot, _ error) {
+// checkChannels lets no platform stop a deploy that the home knows nothing of.
+func (d Deployer) checkChannels(ctx context.Context, local, cfg *config.Config) (bots []bot, _ error) {
 	for _, p := range d.Platforms {
 		if missing := p.Missing(cfg.Env); len(missing) > 0 {
 			if p.Begun(cfg.Env) {
@@ -104,10 +146,14 @@ func (d Deployer) checkChannels(ctx context.Context, cfg *config.Config) (bots [
 			continue
 		}
 		identity, err := p.Check(ctx, cfg)
-		if err != nil {
+		switch {
+		case err == nil:
+			bots = append(bots, bot{p, identity})
+		case p.Begun(local.Env):
 			return nil, err
+		default:
+			d.Log.Warn(p.Title+" is set up on the stack, but does not work", "error", err)
 		}
-		bots = append(bots, bot{p, identity})
 	}
 	return bots, nil
 }

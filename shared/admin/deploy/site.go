@@ -12,7 +12,7 @@ import (
 // Site is the deployment as the host administers it from a home.
 func (d *Deployment) Site(home *config.Home) admin.Stack {
 	name := fmt.Sprintf("the stack %s in %s", d.Target.Stack, d.Target.AWS.Region)
-	return admin.Stack{Name: name, Storage: d.Store, Cloud: *d.Target.Cloud(d.Bucket), Home: home}
+	return admin.Stack{Name: name, Storage: d.Store, Declared: home.Declared, Cloud: *d.Target.Cloud(d.Bucket), Home: home}
 }
 
 // Attend gives a doctor what it can ask of the deployment.

@@ -135,7 +135,7 @@ func (d Doctor) model(ctx context.Context) (string, error) {
 }
 
 func (d Doctor) platformChecks(p platform.Description) []check {
-	env, list := d.Config.Env, people.Prefix(p.Name)+"_ALLOWED_USERS"
+	env, list := d.Config.Env, p.Variable("ALLOWED_USERS")
 	checks := []check{
 		{p.Name, "run `talaria channel add " + p.Name + "`", func(ctx context.Context) (string, error) {
 			if missing := p.Missing(env); len(missing) > 0 {
@@ -147,7 +147,7 @@ func (d Doctor) platformChecks(p platform.Description) []check {
 		{p.Name + " people", "set " + list + ", or write to the bot and run `talaria pairing approve`", func(ctx context.Context) (string, error) {
 			directory, err := people.Store{Table: d.Store.Table, Config: d.Config}.Directory(ctx)
 			owners := strings.Join(directory.AccountsOf(conversation.OwnerPerson), " ")
-			named := slices.ContainsFunc([]string{list, people.Prefix(p.Name) + "_ALLOW_ALL_USERS", "GATEWAY_ALLOWED_USERS", "GATEWAY_ALLOW_ALL_USERS"}, func(name string) bool { return env[name] != "" })
+			named := slices.ContainsFunc([]string{list, p.Variable("ALLOW_ALL_USERS"), "GATEWAY_ALLOWED_USERS", "GATEWAY_ALLOW_ALL_USERS"}, func(name string) bool { return env[name] != "" })
 			if err == nil && !named && !strings.Contains(owners, p.Name+":") {
 				err = errors.New("no allow-list is set and the owner has no account there, so only paired people get answers")
 			}

@@ -28,7 +28,7 @@ func (s *Source) Data(ctx context.Context, to *admin.Agent, report *Report) erro
 		}
 	}
 	s.listRest(report)
-	if len(people.NewDirectory(to.Config.Env).OwnerAccounts()) == 0 {
+	if len(people.NewDirectory(to.Config).OwnerAccounts()) == 0 {
 		report.Notes = append(report.Notes, "memory and jobs belong to the owner. Name your accounts with `talaria config set TALARIA_OWNER telegram:ID`")
 	}
 	return nil

@@ -68,7 +68,7 @@ func (s *Source) readState(ctx context.Context, to *admin.Agent, byScope map[str
 	if err != nil {
 		return err
 	}
-	directory := people.NewDirectory(to.Config.Env)
+	directory := people.NewDirectory(to.Config)
 	return eachRow(ctx, db, "sessions", []string{"id", "title", "started_at", "source", "user_id", "chat_type"}, func(row map[string]string) {
 		transcript := recall.Transcript{Title: row["title"], Messages: messages[row["id"]]}
 		if transcript.StartedAt.UnmarshalJSON([]byte(row["started_at"])) != nil {

@@ -63,7 +63,7 @@ func (s *Source) variables(to *config.Draft, report *Report) error {
 	for _, warning := range warnings {
 		report.skip("a line of .env", warning)
 	}
-	s.admitPaired(theirs, report)
+	s.admitPaired(&config.Config{Env: theirs, Declared: to.Declared()}, report)
 	theirs["TALARIA_TIMEZONE"] = cmp.Or(theirs["TALARIA_TIMEZONE"], theirs["HERMES_TIMEZONE"])
 	ours := to.Variables
 	for _, name := range slices.Sorted(maps.Keys(theirs)) {
@@ -86,8 +86,9 @@ func (s *Source) variables(to *config.Draft, report *Report) error {
 }
 
 // admitPaired puts paired users on the allow-lists. An account that was the only one allowed stays the owner's.
-func (s *Source) admitPaired(env config.Env, report *Report) {
-	owners := people.NewDirectory(env).OwnerAccounts()
+func (s *Source) admitPaired(theirs *config.Config, report *Report) {
+	env := theirs.Env
+	owners := people.NewDirectory(theirs).OwnerAccounts()
 	older, _ := filepath.Glob(s.path("pairing/*-approved.json")) // The patterns are well formed.
 	newer, _ := filepath.Glob(s.path("platforms/pairing/*-approved.json"))
 	for _, path := range append(older, newer...) {
@@ -100,12 +101,12 @@ func (s *Source) admitPaired(env config.Env, report *Report) {
 			report.skip(filepath.Base(path), err.Error())
 			continue
 		}
-		list := people.Prefix(strings.TrimSuffix(filepath.Base(path), "-approved.json")) + "_ALLOWED_USERS"
+		list := theirs.Declared.Platform(strings.TrimSuffix(filepath.Base(path), "-approved.json")).Prefix + "_ALLOWED_USERS"
 		allowed := append(env.List(list), slices.Collect(maps.Keys(users))...)
 		slices.Sort(allowed)
 		env[list] = strings.Join(slices.Compact(allowed), ",")
 	}
-	if len(people.NewDirectory(env).OwnerAccounts()) == 0 && len(owners) > 0 {
+	if len(people.NewDirectory(theirs).OwnerAccounts()) == 0 && len(owners) > 0 {
 		env["TALARIA_OWNER"] = strings.Join(owners, ",")
 	}
 }

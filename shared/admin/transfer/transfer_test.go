@@ -17,6 +17,7 @@ import (
 	"talaria/shared/admin"
 	"talaria/shared/admin/transfer"
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/config"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
@@ -69,7 +70,7 @@ type place struct {
 }
 
 func newPlace(t *testing.T) place {
-	p := place{&config.Home{Dir: t.TempDir()}, inmemory.New().Store}
+	p := place{&config.Home{Declared: declared.All(), Dir: t.TempDir()}, inmemory.New().Store}
 	p.store.Secrets = p.home
 	return p
 }

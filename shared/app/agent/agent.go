@@ -76,7 +76,7 @@ type Agent struct {
 
 // build does no I/O. Each part is made from those above it, and none is changed afterwards but for the registry, which is filled.
 func build(cfg *config.Config, options Options) *Agent {
-	st, services := options.Store, cmp.Or(options.HTTP, cfg.ServiceClient())
+	st, services := options.Store, cmp.Or(options.HTTP, cfg.ProviderClient())
 	redact := guard.NewRedactor(cfg.Secrets()...).Redact
 	log := slog.New(guard.LogHandler(options.Log.Handler(), redact)).With("agent", cfg.Agent)
 
@@ -99,7 +99,7 @@ func build(cfg *config.Config, options Options) *Agent {
 		Timeout: time.Duration(cfg.Terminal.Timeout) * time.Second, AllowUnconfined: cfg.Trusted && cfg.Terminal.AllowUnconfined,
 	}
 	senses := media.Service{
-		Config: cfg, Services: cfg.ServiceClient(), Web: cfg.Dialer().Client(), Workspace: workspaces.Open, Meter: spending.PayFor, Complete: models.Complete,
+		Config: cfg, Services: cfg.ProviderClient(), Web: cfg.Dialer().Client(), Workspace: workspaces.Open, Meter: spending.PayFor, Complete: models.Complete,
 	}
 	tools := tool.NewRegistry(cfg.Turn.DisabledToolsets)
 	tools.Channels = cfg.PlatformToolsets

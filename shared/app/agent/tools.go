@@ -54,7 +54,7 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 			history.Searcher{Index: a.Recall, Models: a.Models}.Tool(),
 			delegate.Tool(delegate.Settings{Model: cfg.Delegation.Model, MaxCalls: cfg.Delegation.MaxIterations, Gate: a.Approvals}),
 			cronjob.Tool(a.Jobs, a.Approvals),
-			web.Search{Backend: cfg.Web.Backend, Env: cfg.Env, Client: cfg.ServiceClient(), Meter: a.meter.PayFor}.Tool(),
+			web.Search{Backend: cfg.Web.Backend, Env: cfg.Env, Client: cfg.ProviderClient(), Meter: a.meter.PayFor}.Tool(),
 			web.Extract{Client: cfg.Dialer().Client(), Keep: keep, Documents: documents}.Tool(),
 			message.Sender{
 				Directory: a.Jobs, Approvals: a.Approvals, Platforms: a.Outbox.Senders, Redact: a.Redact,

@@ -95,7 +95,7 @@ func (o Options) visitor(ctx context.Context, secret string) (token.Token, dashb
 		},
 	}
 	if o.Site == nil {
-		site.Site = admin.Stack{Storage: a.Store}
+		site.Site = admin.Stack{Storage: a.Store, Declared: a.Config.Declared}
 	}
 	return t, dashboard.Agent{Agent: *a.Admin(), Admin: site, People: people.Store{Config: a.Config, Table: a.Store.Table}}, nil
 }

@@ -24,6 +24,8 @@ import (
 	"talaria/shared/channel/wecom"
 	"talaria/shared/channel/whatsapp"
 	"talaria/shared/config"
+	"talaria/shared/frontend/relay"
+	"talaria/shared/frontend/trigger"
 	"talaria/shared/store"
 )
 
@@ -45,6 +47,13 @@ func All() []platform.Description {
 		signal.Describe(),
 		bluebubbles.Describe(),
 	}
+}
+
+// Declared is the catalog of the ways in, which is all that the webhook function needs.
+func Declared() config.Catalog {
+	catalog := platform.Declare(All()...)
+	catalog.Variables = slices.Concat(catalog.Variables, relay.Variables(), trigger.Variables())
+	return catalog
 }
 
 // Names lists the platforms.

@@ -42,11 +42,12 @@ func Relay(ctx context.Context, cfg *config.Config, st store.Store, log *slog.Lo
 		return err
 	}
 	// A deployment takes in the other platforms by itself, and listening here would take their messages from it.
-	held := []string{"discord", "slack", "matrix", "mattermost", "signal", "bluebubbles"}
-	held = slices.DeleteFunc(held, func(name string) bool {
-		p, err := Find(name)
-		return err != nil || !p.Begun(cfg.Env)
-	})
+	var held []string
+	for _, p := range All() {
+		if p.Held && p.Begun(cfg.Env) {
+			held = append(held, p.Name)
+		}
+	}
 	log.Info("relaying", "from", strings.Join(held, ","), "replies_to", cfg.Env[relay.PlatformsVariable])
 	defer start(ctx, cfg, platform.Listening{Accept: r.Accept, Store: st, Log: log}, func(name string) bool { return slices.Contains(held, name) })()
 	r.Run(ctx)

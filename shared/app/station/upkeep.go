@@ -15,6 +15,7 @@ import (
 	"talaria/shared/app/scheduler"
 	"talaria/shared/config"
 	"talaria/shared/frontend/batch"
+	"talaria/shared/state/spend"
 )
 
 // Doctor returns the examiner of an agent.
@@ -55,7 +56,7 @@ func (s *Station) Rehearse(ctx context.Context, source *transfer.Source, name st
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	scratch := &Station{Home: &config.Home{Dir: dir, Process: s.Home.Process}, Log: s.Log}
+	scratch := &Station{Home: &config.Home{Dir: dir, Process: s.Home.Process, Declared: s.Home.Declared}, Log: s.Log}
 	reports, err := source.Into(ctx, scratch.adminOn(nil, name))
 	return reports, errors.Join(err, scratch.Close())
 }
@@ -80,10 +81,25 @@ func (s *Station) Deploy(ctx context.Context, deployer deploy.Deployer, upload U
 		return deploy.Result{}, err
 	}
 	deployer.Menu = local.Menu()
+	if deployer.Ceiling, err = s.homeCeiling(ctx, local.Config); err != nil {
+		return deploy.Result{}, err
+	}
 	deployer.BeforeConnecting = func(ctx context.Context, stack *deploy.Deployment) error {
 		return s.upload(ctx, stack, deployer.Agent, upload)
 	}
 	return deployer.Run(ctx)
+}
+
+func (s *Station) homeCeiling(ctx context.Context, cfg *config.Config) (config.Caps, error) {
+	if _, err := os.Stat(s.Home.Database()); err != nil {
+		return config.Caps{}, nil // Nothing has ever run here.
+	}
+	st, err := s.homeStore()
+	if err != nil {
+		return config.Caps{}, err
+	}
+	limits, err := (&spend.Ledger{Config: cfg, Table: st.Table}).Limits(ctx)
+	return limits.Ceiling, err
 }
 
 func (s *Station) upload(ctx context.Context, stack *deploy.Deployment, name string, upload Upload) error {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"talaria/shared/app/declared"
 	"talaria/shared/app/webhook"
 	"talaria/shared/channel/telegram"
 	"talaria/shared/channel/telegram/telegramtest"
@@ -71,7 +72,7 @@ func newFixture(t *testing.T, more string) *fixture {
 	t.Helper()
 	m := inmemory.New()
 	env, _ := config.ParseEnv("TALARIA_OWNER=telegram:1\nTELEGRAM_ALLOWED_USERS=2\nTELEGRAM_BOT_USERNAME=bot\nTELEGRAM_WEBHOOK_SECRET=" + telegramtest.Secret + "\n" + more)
-	if _, err := config.Upload(t.Context(), &config.Home{Dir: t.TempDir(), Process: env}, "main", m.Store); err != nil {
+	if _, err := config.Upload(t.Context(), &config.Home{Declared: declared.All(), Dir: t.TempDir(), Process: env}, "main", m.Store); err != nil {
 		t.Fatal(err)
 	}
 	f := &fixture{Table: m.Table, Secrets: m.Secrets, memory: m}

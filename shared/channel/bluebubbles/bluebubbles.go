@@ -36,11 +36,11 @@ const (
 // Describe describes iMessage.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "iMessage (BlueBubbles)",
+		Name: Platform, Title: "iMessage (BlueBubbles)", Held: true,
 		Variables: []platform.Variable{
 			{Name: URLVariable, Ask: "The server's address", Required: true},
-			{Name: PasswordVariable, Ask: "The server's password", Required: true},
-			{Name: SecretVariable, Shelf: store.Inbound, Generated: true},
+			{Name: PasswordVariable, Secret: true, Ask: "The server's password", Required: true},
+			{Name: SecretVariable, Secret: true, Shelf: store.Inbound, Generated: true},
 		},
 		Guide:        "Run BlueBubbles Server on a Mac that is signed in to an Apple account of the bot's own.",
 		WithoutRelay: "Without the relay, the Mac needs a public address, and a message whose one webhook call fails is lost.",

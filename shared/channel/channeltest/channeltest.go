@@ -17,7 +17,6 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/frontend/gateway" //nolint:depguard // Only tests import this package.
 	"talaria/shared/state/conversation"
-	"talaria/shared/state/people"
 	"talaria/shared/store"
 	"talaria/shared/store/inmemory"
 )
@@ -111,14 +110,15 @@ func NewWorld(t *testing.T, subject Subject) *World {
 	t.Helper()
 	name := subject.Description.Name
 	w := &World{Subject: subject, T: t, Store: inmemory.New(), URL: "https://talaria.test/hooks/main/" + name}
-	env := config.Env{people.Prefix(name) + "_ALLOWED_USERS": subject.Person}
+	env := config.Env{subject.Description.Variable("ALLOWED_USERS"): subject.Person}
 	maps.Copy(env, subject.Env)
+	declared := platform.Declare(subject.Description)
 	inbound := maps.Clone(env)
-	maps.DeleteFunc(inbound, func(name, _ string) bool { return config.ShelfOf(name) != store.Inbound })
+	maps.DeleteFunc(inbound, func(name, _ string) bool { return declared.ShelfOf(name) != store.Inbound })
 	var err error
-	w.Config, err = config.New(config.MainAgent, config.Files{}, env)
+	w.Config, err = declared.New(config.MainAgent, config.Files{}, env)
 	w.Must(err)
-	w.inbound, err = config.New(config.MainAgent, config.Files{}, inbound)
+	w.inbound, err = declared.New(config.MainAgent, config.Files{}, inbound)
 	w.Must(err)
 	w.Sender, err = subject.Description.Sender(w.Config, w.Store.Store)
 	w.Must(err)

@@ -11,7 +11,7 @@ import (
 
 func checkDescription(w *World) {
 	for _, variable := range w.Description.Variables {
-		if shelf := config.ShelfOf(variable.Name); (shelf == store.Inbound) != (variable.Shelf == store.Inbound) {
+		if shelf := w.Config.Declared.ShelfOf(variable.Name); (shelf == store.Inbound) != (variable.Shelf == store.Inbound) {
 			w.T.Errorf("%s is described as %q, but config keeps it on the %s shelf", variable.Name, variable.Shelf, shelf)
 		}
 	}

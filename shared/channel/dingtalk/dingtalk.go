@@ -43,7 +43,7 @@ func Describe() platform.Description {
 		Name: Platform, Title: "DingTalk",
 		Variables: []platform.Variable{
 			{Name: ClientVariable, Ask: "The client id", Required: true},
-			{Name: SecretVariable, Ask: "The client secret", Shelf: store.Inbound, Required: true},
+			{Name: SecretVariable, Secret: true, Ask: "The client secret", Shelf: store.Inbound, Required: true},
 		},
 		Guide:        "At https://open-dev.dingtalk.com, create an internal app with a robot that may send messages.",
 		WithoutRelay: "It needs a public address and no relay.",

@@ -36,9 +36,9 @@ const (
 // Describe describes Discord.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Discord",
+		Name: Platform, Title: "Discord", Held: true,
 		Variables: []platform.Variable{
-			{Name: TokenVariable, Ask: "The bot's token", Required: true},
+			{Name: TokenVariable, Secret: true, Ask: "The bot's token", Required: true},
 			{Name: KeyVariable, Shelf: store.Inbound},
 			{Name: BotVariable, Shelf: store.Inbound},
 		},

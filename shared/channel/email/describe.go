@@ -4,6 +4,7 @@ package email
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"talaria/shared/channel/platform"
@@ -30,14 +31,14 @@ const homeInterval, cloudInterval = 15 * time.Second, 5 * time.Minute
 // Describe describes email.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Email",
+		Name: Platform, Title: "Email", Spell: strings.ToLower,
 		Release: release,
 		Variables: []platform.Variable{
 			{Name: AddressVariable, Ask: "The agent's own address", Required: true},
 			{Name: IMAPVariable, Ask: "The IMAP server, or " + ses + " to use Amazon SES with a domain of yours", Required: true},
 			{Name: SMTPVariable, Ask: "The SMTP server", Required: true, Unless: sendsBySES},
 			{Name: UserVariable, Ask: "The user name, if it is not the address", Unless: sendsBySES},
-			{Name: PasswordVariable, Ask: "The password", Required: true, Unless: sendsBySES},
+			{Name: PasswordVariable, Secret: true, Ask: "The password", Required: true, Unless: sendsBySES},
 		},
 		Guide: "Give the agent a mailbox of its own, since it marks what it reads as read. Most providers want an app password.\n" +
 			"Or, with a deployment, give it a domain or subdomain that gets no other mail.",

@@ -47,9 +47,9 @@ func Describe() platform.Description {
 		Name: Platform, Title: "Feishu/Lark",
 		Variables: []platform.Variable{
 			{Name: AppVariable, Ask: "The app id", Required: true},
-			{Name: SecretVariable, Ask: "The app secret", Required: true},
-			{Name: TokenVariable, Ask: "The verification token", Shelf: store.Inbound},
-			{Name: KeyVariable, Ask: "The encrypt key, if there is one", Shelf: store.Inbound},
+			{Name: SecretVariable, Secret: true, Ask: "The app secret", Required: true},
+			{Name: TokenVariable, Secret: true, Ask: "The verification token", Shelf: store.Inbound},
+			{Name: KeyVariable, Secret: true, Ask: "The encrypt key, if there is one", Shelf: store.Inbound},
 			{Name: BotVariable, Shelf: store.Inbound},
 		},
 		Guide:        "At https://open.feishu.cn/app, create an app with a bot. For Lark, first set FEISHU_DOMAIN to lark.",

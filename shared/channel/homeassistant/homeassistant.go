@@ -39,8 +39,8 @@ func Describe() platform.Description {
 		Name: Platform, Title: "Home Assistant",
 		Variables: []platform.Variable{
 			{Name: URLVariable, Ask: "Its address, such as http://homeassistant.local:8123", Required: true},
-			{Name: TokenVariable, Ask: "A long-lived access token", Required: true},
-			{Name: SecretVariable, Shelf: store.Inbound, Generated: true},
+			{Name: TokenVariable, Secret: true, Ask: "A long-lived access token", Required: true},
+			{Name: SecretVariable, Secret: true, Shelf: store.Inbound, Generated: true},
 		},
 		Guide:        "In Home Assistant, create a long-lived access token under your profile's Security tab.",
 		WithoutRelay: "Messages arrive without the relay. Replies need it, unless Home Assistant has a public address.",

@@ -28,11 +28,11 @@ const (
 // Describe describes Matrix.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Matrix",
+		Name: Platform, Title: "Matrix", Held: true,
 		Variables: []platform.Variable{
 			{Name: ServerVariable, Ask: "The homeserver's address", Required: true},
-			{Name: TokenVariable, Ask: "The bot's access token", Required: true},
-			{Name: SecretVariable, Shelf: store.Inbound, Generated: true},
+			{Name: TokenVariable, Secret: true, Ask: "The bot's access token", Required: true},
+			{Name: SecretVariable, Secret: true, Shelf: store.Inbound, Generated: true},
 			{Name: BotVariable, Shelf: store.Inbound},
 		},
 		Guide:        "Make an account for the bot on any homeserver, and get an access token for it. Encrypted rooms cannot be read.",

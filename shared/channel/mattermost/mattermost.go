@@ -39,11 +39,11 @@ const (
 // Describe describes Mattermost.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Mattermost",
+		Name: Platform, Title: "Mattermost", Held: true,
 		Variables: []platform.Variable{
 			{Name: URLVariable, Ask: "The server's address", Required: true},
-			{Name: TokenVariable, Ask: "The bot's access token", Required: true},
-			{Name: SecretVariable, Shelf: store.Inbound},
+			{Name: TokenVariable, Secret: true, Ask: "The bot's access token", Required: true},
+			{Name: SecretVariable, Secret: true, Shelf: store.Inbound},
 			{Name: BotVariable, Shelf: store.Inbound},
 			{Name: NameVariable, Shelf: store.Inbound},
 		},

@@ -25,7 +25,7 @@ func (d Description) Connect(ctx context.Context, cfg *config.Config, identity I
 			continue
 		}
 		cfg.Env[name] = value
-		if err := r.Store.Secrets.Set(ctx, cfg.Agent, config.ShelfOf(name), name, value); err != nil {
+		if err := r.Store.Secrets.Set(ctx, cfg.Agent, Declare(d).ShelfOf(name), name, value); err != nil {
 			return "", err
 		}
 	}

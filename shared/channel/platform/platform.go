@@ -18,6 +18,14 @@ type Description struct {
 	// Name is used in routes, addresses and accounts. Title is for people.
 	Name, Title string
 	Variables   []Variable
+	// Prefix starts the names of the variables that every platform has. Empty means its name in capitals.
+	Prefix string
+	// Spell, if set, gives the one spelling of an account's id.
+	Spell func(id string) string
+	// Caveat, if set, is for whoever has a job report there.
+	Caveat string
+	// Held is set if its messages arrive over a connection that `talaria relay` holds for a deployment.
+	Held bool
 	// Guide says where the variables come from.
 	Guide string
 	// WithoutRelay says what works with no process at home.
@@ -48,8 +56,10 @@ type Variable struct {
 	Name string
 	// Ask is setup's question. A variable with none is never asked for.
 	Ask string
-	// Shelf is store.Inbound if the Receiver reads it. The conformance suite holds config.ShelfOf to this.
+	// Shelf is store.Inbound if the Receiver reads it.
 	Shelf store.Shelf
+	// Secret values are never shown.
+	Secret bool
 	// Required variables make the platform count as set up.
 	Required bool
 	// Unless, if set, says when other variables make this one needless. It is then neither asked for nor required.

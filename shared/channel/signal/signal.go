@@ -40,7 +40,7 @@ type object = map[string]any
 // Describe describes Signal.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Signal",
+		Name: Platform, Title: "Signal", Held: true,
 		Variables: []platform.Variable{
 			{Name: URLVariable, Ask: "The daemon's address, such as http://127.0.0.1:8080", Required: true},
 			{Name: AccountVariable, Ask: "The bot's number, such as +15550100", Required: true},

@@ -29,12 +29,12 @@ const umbrella = "/talaria"
 // Describe describes Slack.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Slack",
+		Name: Platform, Title: "Slack", Held: true,
 		Variables: []platform.Variable{
-			{Name: TokenVariable, Ask: "The bot token (xoxb-…)", Required: true},
-			{Name: SecretVariable, Ask: "The signing secret", Shelf: store.Inbound},
+			{Name: TokenVariable, Secret: true, Ask: "The bot token (xoxb-…)", Required: true},
+			{Name: SecretVariable, Secret: true, Ask: "The signing secret", Shelf: store.Inbound},
 			{Name: BotVariable, Shelf: store.Inbound},
-			{Name: AppTokenVariable},
+			{Name: AppTokenVariable, Secret: true},
 		},
 		Guide: "At https://api.slack.com/apps, create an app from this manifest and install it. The token is under\n" +
 			"OAuth & Permissions, and the signing secret under Basic Information.\n\n" + Manifest(""),

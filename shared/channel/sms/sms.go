@@ -44,7 +44,7 @@ func Describe() platform.Description {
 		Name: Platform, Title: "SMS",
 		Variables: []platform.Variable{
 			{Name: AccountVariable, Ask: "The account SID", Required: true},
-			{Name: TokenVariable, Ask: "The auth token", Shelf: store.Inbound, Required: true},
+			{Name: TokenVariable, Secret: true, Ask: "The auth token", Shelf: store.Inbound, Required: true},
 			{Name: NumberVariable, Ask: "The Twilio number, such as +15550100", Required: true},
 			{Name: URLVariable, Shelf: store.Inbound},
 		},

@@ -21,8 +21,8 @@ func Describe() platform.Description {
 	return platform.Description{
 		Name: Platform, Title: "Telegram",
 		Variables: []platform.Variable{
-			{Name: TokenVariable, Ask: "The bot's token", Required: true},
-			{Name: SecretVariable, Shelf: store.Inbound, Generated: true},
+			{Name: TokenVariable, Secret: true, Ask: "The bot's token", Required: true},
+			{Name: SecretVariable, Secret: true, Shelf: store.Inbound, Generated: true},
 			{Name: UsernameVariable, Shelf: store.Inbound},
 		},
 		Guide:        "Send /newbot to @BotFather, who answers with a token.",

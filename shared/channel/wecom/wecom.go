@@ -41,13 +41,13 @@ const (
 // Describe describes WeCom.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "WeCom",
+		Name: Platform, Title: "WeCom", Prefix: "WECOM_CALLBACK",
 		Variables: []platform.Variable{
 			{Name: CorpVariable, Ask: "The company's id", Shelf: store.Inbound, Required: true},
-			{Name: SecretVariable, Ask: "The app's secret", Required: true},
+			{Name: SecretVariable, Secret: true, Ask: "The app's secret", Required: true},
 			{Name: AgentVariable, Ask: "The app's agent id", Required: true},
-			{Name: TokenVariable, Ask: "The callback token", Shelf: store.Inbound, Required: true},
-			{Name: KeyVariable, Ask: "The EncodingAESKey", Shelf: store.Inbound, Required: true},
+			{Name: TokenVariable, Secret: true, Ask: "The callback token", Shelf: store.Inbound, Required: true},
+			{Name: KeyVariable, Secret: true, Ask: "The EncodingAESKey", Shelf: store.Inbound, Required: true},
 		},
 		Guide:        "In WeCom's admin console, create a self-built app. The token and the key are under Receive Messages.",
 		WithoutRelay: "Messages arrive without the relay. Replies must leave from one of the app's trusted addresses, so a deployment needs it.",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
@@ -30,12 +31,14 @@ const (
 // Describe describes WhatsApp.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "WhatsApp",
+		Name: Platform, Title: "WhatsApp", Prefix: "WHATSAPP_CLOUD", Spell: func(id string) string { return strings.TrimPrefix(id, "+") },
+		Caveat: "WhatsApp takes ordinary messages only for 24 hours after you last wrote. " +
+			"Later than that, this is held until you write again, unless WHATSAPP_CLOUD_TEMPLATE is set.",
 		Variables: []platform.Variable{
 			{Name: NumberVariable, Ask: "The phone number's id", Required: true},
-			{Name: TokenVariable, Ask: "A system user's access token", Required: true},
-			{Name: SecretVariable, Ask: "The app secret", Shelf: store.Inbound, Required: true},
-			{Name: VerifyVariable, Shelf: store.Inbound, Generated: true},
+			{Name: TokenVariable, Secret: true, Ask: "A system user's access token", Required: true},
+			{Name: SecretVariable, Secret: true, Ask: "The app secret", Shelf: store.Inbound, Required: true},
+			{Name: VerifyVariable, Secret: true, Shelf: store.Inbound, Generated: true},
 		},
 		Guide: "At https://developers.facebook.com/apps, create an app with the WhatsApp product. Read Meta's terms first:\n" +
 			"since January 2026 they are reported to bar general-purpose AI assistants.",

@@ -54,9 +54,9 @@ func (j Jobs) act(ctx context.Context, c *turn.Control, action string, job sched
 	}
 	switch action {
 	case "pause":
-		return confirmJob(j.Store.Pause(ctx, job.ID))
+		return j.confirm(j.Store.Pause(ctx, job.ID))
 	case "resume":
-		return confirmJob(j.Store.Resume(ctx, job.ID))
+		return j.confirm(j.Store.Resume(ctx, job.ID))
 	case "run":
 		_, err := j.Store.RunNow(ctx, job, c.Input.ID)
 		return "Started " + Code(job.Name) + ". Its schedule is unchanged.", err
@@ -65,9 +65,9 @@ func (j Jobs) act(ctx context.Context, c *turn.Control, action string, job sched
 	}
 }
 
-func confirmJob(job schedule.Job, err error) (string, error) {
+func (j Jobs) confirm(job schedule.Job, err error) (string, error) {
 	return strings.TrimSpace(fmt.Sprintf("Job %s, %s. %s Results go to %s. %s",
-		Code(job.ID), Code(job.Name), job.Timing(), Code(job.Destination()), job.Warning())), err
+		Code(job.ID), Code(job.Name), job.Timing(), Code(job.Destination()), j.Store.Warning(job))), err
 }
 
 func (j Jobs) add(ctx context.Context, c *turn.Control, arguments string, plain bool) (string, error) {
@@ -76,7 +76,7 @@ func (j Jobs) add(ctx context.Context, c *turn.Control, arguments string, plain 
 	if err != nil {
 		return "", err
 	}
-	return confirmJob(j.Store.Create(ctx, job))
+	return j.confirm(j.Store.Create(ctx, job))
 }
 
 // splitSchedule takes a quoted schedule, or else the longest run of leading words that is one.
@@ -103,7 +103,7 @@ func (j Jobs) edit(ctx context.Context, c *turn.Control, arguments string) (stri
 	if err != nil {
 		return "", err
 	}
-	return confirmJob(j.Store.Edit(ctx, c.Scene(), job.ID, draft))
+	return j.confirm(j.Store.Edit(ctx, c.Scene(), job.ID, draft))
 }
 
 func (j Jobs) list(ctx context.Context, c *turn.Control) (string, error) {

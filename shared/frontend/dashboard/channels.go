@@ -45,7 +45,7 @@ func (v *visit) variableField(variable platform.Variable) g.Node {
 	}
 	value := v.Config.Env[variable.Name]
 	common := g.Group{h.Name(variable.Name), g.If(variable.Required && value == "", h.Required())}
-	if config.IsSecret(variable.Name) {
+	if variable.Secret {
 		return labelled(variable.Ask, common, h.Type("password"), h.AutoComplete("new-password"),
 			g.If(value != "", h.Placeholder("Set. Leave empty to keep it.")),
 		)

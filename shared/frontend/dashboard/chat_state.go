@@ -32,7 +32,7 @@ type chatState struct {
 
 func (v *visit) client() client.Client { return client.New(v.Conversations, v.token.Holder) }
 
-func (v *visit) conversation() string { return "dashboard:" + v.token.Holder.Person }
+func (v *visit) conversation() string { return client.DashboardChat(v.token.Holder.Person) }
 
 func (v *visit) liveState(ctx context.Context) (chatState, *conversation.Conversation, error) {
 	now, err := v.Conversations.Load(ctx, v.conversation())

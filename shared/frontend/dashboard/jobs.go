@@ -60,17 +60,17 @@ func (v *visit) job(ctx context.Context) error {
 		}
 		items = append(items, v.runItem(run, result))
 	}
-	return v.page("job", job.Name, jobCard(job), heading("Runs"), list(items), g.If(len(runs) == 0, empty("It has not run yet.")))
+	return v.page("job", job.Name, v.jobCard(job), heading("Runs"), list(items), g.If(len(runs) == 0, empty("It has not run yet.")))
 }
 
-func jobCard(job schedule.Job) g.Node {
+func (v *visit) jobCard(job schedule.Job) g.Node {
 	toggle := button("Pause", "do", "pause")
 	if job.State == schedule.Paused {
 		toggle = button("Resume", "do", "resume")
 	}
 	return form(path("jobs", job.ID), h.Class("card"),
 		verbatim(job.Prompt),
-		details(tag(string(job.State)), g.Textf(" %s Results go to %s. %s", job.Timing(), job.Destination(), job.Warning())),
+		details(tag(string(job.State)), g.Textf(" %s Results go to %s. %s", job.Timing(), job.Destination(), v.Jobs.Warning(job))),
 		hidden("key", rand.Text()),
 		h.Div(h.Class("row"),
 			button("Run now", "do", "run", primary()),

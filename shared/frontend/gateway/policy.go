@@ -17,7 +17,7 @@ func isCommand(message channel.Incoming) bool {
 
 // kindOf says what a message is to the bot, whoever sent it. It is empty for one that the bot does not hear.
 func kindOf(cfg *config.Config, message channel.Incoming) conversation.InputKind {
-	prefix := people.Prefix(message.From.Platform)
+	prefix := cfg.Declared.Platform(message.From.Platform).Prefix
 	switch {
 	case message.Bot: // Two bots would answer each other for ever.
 		return ""
@@ -38,7 +38,7 @@ func kindOf(cfg *config.Config, message channel.Incoming) conversation.InputKind
 }
 
 func listensIn(cfg *config.Config, group messaging.Address) bool {
-	prefix := people.Prefix(group.Platform)
+	prefix := cfg.Declared.Platform(group.Platform).Prefix
 	only := slices.Concat(cfg.GroupsOf(group.Platform).AllowedChats, cfg.Env.List(prefix+"_ALLOWED_CHANNELS"))
 	return (len(only) == 0 || slices.Contains(only, group.Chat)) && !slices.Contains(cfg.Env.List(prefix+"_IGNORED_CHANNELS"), group.Chat)
 }

@@ -28,8 +28,8 @@ func (d *door) tell(ctx context.Context, message channel.Incoming, text string) 
 
 // turnAway offers a stranger a pairing code, in a direct chat only.
 func (g *Gateway) turnAway(ctx context.Context, d *door, known people.Directory, message channel.Incoming) (answered bool, err error) {
-	from, account := message.From, people.Account(message.From.Platform, message.Account)
-	g.log.Warn("ignored an account that is not allowed; to let it in, add it to "+people.Prefix(from.Platform)+"_ALLOWED_USERS",
+	from, account := message.From, d.config.Declared.Account(message.From.Platform, message.Account)
+	g.log.Warn("ignored an account that is not allowed; to let it in, add it to "+d.config.Declared.Platform(from.Platform).Prefix+"_ALLOWED_USERS",
 		"agent", d.config.Agent, "account", message.Account, "chat", from.Chat)
 	// Answering a stranger's mail would confirm the address to spammers.
 	if from.Group || from.Apart || message.Pressed || message.Account == "" || d.config.UnauthorizedDMBehavior != "pair" ||
@@ -84,7 +84,7 @@ func (g *Gateway) link(ctx context.Context, d *door, message channel.Incoming, c
 		return false, err
 	}
 	// Unless a code is open there is nothing to guess, and a stranger learns nothing.
-	account := people.Account(message.From.Platform, message.Account)
+	account := d.config.Declared.Account(message.From.Platform, message.Account)
 	if sender.Person == "" && len(known.Offers) == 0 {
 		return g.turnAway(ctx, d, known, message)
 	}

@@ -13,6 +13,7 @@ import (
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
 	"talaria/shared/config"
+	"talaria/shared/store"
 )
 
 // The variables of the relay.
@@ -23,6 +24,11 @@ const (
 	// PlatformsVariable lists the platforms whose replies leave from home.
 	PlatformsVariable = "RELAY_PLATFORMS"
 )
+
+// Variables declares them.
+func Variables() []config.Variable {
+	return []config.Variable{{Name: URLVariable, HostOnly: true, Local: true}, {Name: SecretVariable, Secret: true, Shelf: store.Inbound}, {Name: PlatformsVariable}}
+}
 
 const (
 	timeHeader, signatureHeader = "X-Talaria-Timestamp", "X-Talaria-Signature"

@@ -104,3 +104,6 @@ func Remove(ctx context.Context, jobs *schedule.Store, name string) error {
 	}
 	return jobs.Remove(ctx, route.ID)
 }
+
+// Variables declares the routes' secrets.
+func Variables() []config.Variable { return config.InboundRules("_WEBHOOK_SECRET") }

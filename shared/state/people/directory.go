@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	ownerVariable = "TALARIA_OWNER"
 	// everyPlatform is the prefix of the variables that hold for all platforms.
 	everyPlatform = "GATEWAY"
 	usersSuffix   = "_ALLOWED_USERS"
@@ -21,7 +20,8 @@ const (
 // Directory is an agent's allow-lists and, if it came from a Store, its roster.
 type Directory struct {
 	Roster
-	env config.Env
+	env      config.Env
+	declared config.Catalog
 	// owner lists accounts as "platform:id", or as a bare id that holds on every platform.
 	owner []string
 }
@@ -30,23 +30,18 @@ type Directory struct {
 type Place struct{ Platform, Group string }
 
 // NewDirectory reads the allow-lists. Without TALARIA_OWNER, a sole allowed account is the owner's.
-func NewDirectory(env config.Env) Directory {
-	owner := env.List(ownerVariable)
+func NewDirectory(cfg *config.Config) Directory {
+	env := cfg.Env
+	owner := env.List(config.OwnerVariable)
 	if allowed := allowedAccounts(env); len(owner) == 0 && len(allowed) == 1 {
 		owner = allowed
 	}
-	return Directory{env: env, owner: owner}
+	return Directory{env: env, declared: cfg.Declared, owner: owner}
 }
 
-// Prefix starts the names of a platform's variables.
-func Prefix(platform string) string {
-	if platform == "whatsapp" {
-		return "WHATSAPP_CLOUD"
-	}
-	if platform == "wecom" {
-		return "WECOM_CALLBACK"
-	}
-	return strings.ToUpper(platform)
+// Variables declares the allow-lists.
+func Variables() []config.Variable {
+	return append(config.InboundRules(usersSuffix, "_ALLOW_ALL_USERS", "_ALLOWED_CHATS"), config.Variable{Name: everyPlatform + "_*"})
 }
 
 func allowedAccounts(env config.Env) []string {
@@ -79,15 +74,7 @@ func At(from messaging.Address) Place {
 }
 
 // Account names an account, in the one spelling that its platform uses.
-func Account(platform, id string) string {
-	switch platform {
-	case "email":
-		id = strings.ToLower(id)
-	case "whatsapp":
-		id = strings.TrimPrefix(id, "+")
-	}
-	return platform + ":" + id
-}
+func (d Directory) Account(platform, id string) string { return d.declared.Account(platform, id) }
 
 func personOf(account string) string {
 	platform, id, _ := strings.Cut(account, ":")
@@ -108,12 +95,12 @@ func (d Directory) AccountsOf(person string) []string {
 
 // Identify returns the person behind an account that speaks in a place, if they may.
 func (d Directory) Identify(at Place, id string) (conversation.Sender, bool) {
-	account := Account(at.Platform, id)
+	account := d.Account(at.Platform, id)
 	sender := conversation.Sender{Person: personOf(account), Role: conversation.Member, Account: account}
 	switch link := d.Links[account]; {
 	case id == "" || id == messaging.UnknownAccount:
 		return conversation.Sender{}, false
-	case holds(d.owner, at.Platform, id), link.Person == conversation.OwnerPerson:
+	case d.holds(d.owner, at.Platform, id), link.Person == conversation.OwnerPerson:
 		sender.Person, sender.Role = conversation.OwnerPerson, conversation.Owner
 	case link.Person != "" && d.admitsPerson(link.Person):
 		sender.Person = link.Person
@@ -152,12 +139,12 @@ func (d Directory) ChangedSince(input conversation.Input) bool {
 func (d Directory) admits(at Place, id string) bool {
 	listed := func(variable, id string) bool {
 		list := d.env.List(variable)
-		return slices.Contains(list, "*") || holds(list, at.Platform, id)
+		return slices.Contains(list, "*") || d.holds(list, at.Platform, id)
 	}
-	if _, paired := d.Paired[Account(at.Platform, id)]; paired {
+	if _, paired := d.Paired[d.Account(at.Platform, id)]; paired {
 		return true
 	}
-	prefix := Prefix(at.Platform)
+	prefix := d.declared.Platform(at.Platform).Prefix
 	for _, prefix := range []string{prefix, everyPlatform} {
 		if listed(prefix+usersSuffix, id) || d.env.Bool(prefix+"_ALLOW_ALL_USERS", false) {
 			return true
@@ -166,10 +153,10 @@ func (d Directory) admits(at Place, id string) bool {
 	return at.Group != "" && (listed(prefix+"_GROUP"+usersSuffix, id) || listed(prefix+"_GROUP_ALLOWED_CHATS", at.Group))
 }
 
-func holds(list []string, platform, id string) bool {
+func (d Directory) holds(list []string, platform, id string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool {
 		named, rest, _ := strings.Cut(entry, ":")
-		account := Account(platform, id)
-		return Account(platform, entry) == account || strings.EqualFold(named, platform) && Account(platform, rest) == account
+		account := d.Account(platform, id)
+		return d.Account(platform, entry) == account || strings.EqualFold(named, platform) && d.Account(platform, rest) == account
 	})
 }

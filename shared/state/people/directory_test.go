@@ -27,7 +27,7 @@ func TestWhoAnAccountIs(t *testing.T) {
 	} {
 		env, _ := config.ParseEnv(tc.env)
 		for group, want := range map[string]string{"": tc.direct, "-5": tc.inGroup} {
-			got, known := people.NewDirectory(env).Identify(people.Place{Platform: "telegram", Group: group}, "1")
+			got, known := people.NewDirectory(&config.Config{Env: env}).Identify(people.Place{Platform: "telegram", Group: group}, "1")
 			if got.Person != want || known != (want != "") || (got.Role == "owner") != (want == "owner") {
 				t.Errorf("with %q, in group %q: %+v, want %q", tc.env, group, got, want)
 			}

@@ -48,7 +48,7 @@ func (s Store) Offer(ctx context.Context, person, scope string) (code string, er
 
 // Link joins an account to the person who made a code. Doing it twice is no error.
 func (s Store) Link(ctx context.Context, platform, id, code string) error {
-	account, digest := Account(platform, id), conversation.Digest(typedCode(code))
+	account, digest := s.Config.Declared.Account(platform, id), conversation.Digest(typedCode(code))
 	err := s.edit(ctx, func(d *Directory) error {
 		offer, open := d.Offers[digest]
 		now, _ := d.Identify(Place{Platform: platform}, id)

@@ -124,13 +124,13 @@ func (d *Directory) pair(request Request, role conversation.Role) conversation.R
 
 // Revoke ends an account's pairing and link. Accounts that were let in by linking to it go with it.
 func (s Store) Revoke(ctx context.Context, platform, id string) error {
-	account := Account(platform, id)
+	account := s.Config.Declared.Account(platform, id)
 	return s.edit(ctx, func(d *Directory) error {
 		_, paired := d.Paired[account]
 		_, linked := d.Links[account]
 		_, waiting := d.Requests[account]
 		if !paired && !linked && !waiting {
-			return fmt.Errorf("%.80s is not paired or linked; if it is on an allow-list, take it off %s", account, Prefix(platform)+usersSuffix)
+			return fmt.Errorf("%.80s is not paired or linked; if it is on an allow-list, take it off %s", account, s.Config.Declared.Platform(platform).Prefix+usersSuffix)
 		}
 		delete(d.Paired, account)
 		delete(d.Links, account)

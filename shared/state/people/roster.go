@@ -61,7 +61,7 @@ func (s Store) Directory(ctx context.Context) (Directory, error) {
 }
 
 func (s Store) load(ctx context.Context) (d Directory, version int64, err error) {
-	d = NewDirectory(s.Config.Env)
+	d = NewDirectory(s.Config)
 	d.Roster, version, err = store.Load[Roster](ctx, s.Table, s.key())
 	now := time.Now()
 	maps.DeleteFunc(d.Requests, func(_ string, r Request) bool { return now.After(r.Expires) })

@@ -62,12 +62,18 @@ func (j Job) Stranded() bool {
 	return len(j.Deliver) > 0 && !slices.ContainsFunc(j.Deliver, Target.Reachable)
 }
 
+// Warning is the caveat of a platform that a job reports to, or else the job's own warning.
+func (s *Store) Warning(job Job) string {
+	for _, target := range job.Deliver {
+		if caveat := s.Config.Declared.Platform(target.To.Platform).Caveat; caveat != "" {
+			return caveat
+		}
+	}
+	return job.Warning()
+}
+
 // Warning says, if it is so, that a job's results will reach nobody.
 func (j Job) Warning() string {
-	if slices.ContainsFunc(j.Deliver, func(t Target) bool { return t.To.Platform == "whatsapp" }) {
-		return "WhatsApp takes ordinary messages only for 24 hours after you last wrote. " +
-			"Later than that, this is held until you write again, unless WHATSAPP_CLOUD_TEMPLATE is set."
-	}
 	if !j.Stranded() {
 		return ""
 	}
@@ -115,7 +121,7 @@ func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 		}
 	}
 	for _, platform := range s.Platforms {
-		prefix, env := people.Prefix(platform)+"_HOME_", s.Config.Env
+		prefix, env := s.Config.Declared.Platform(platform).Prefix+"_HOME_", s.Config.Env
 		if chat := cmp.Or(env[prefix+"CHANNEL"], env[prefix+"ADDRESS"], env[prefix+"ROOM"]); chat != "" {
 			offer(s.chat(platform, chat, env[prefix+"CHANNEL_THREAD_ID"]))
 		}
@@ -127,7 +133,7 @@ func (s *Store) homes(ctx context.Context) (map[string]Target, error) {
 
 // chat takes an id that is not an allowed person's for a group's.
 func (s *Store) chat(platform, id, thread string) Target {
-	sender, known := people.NewDirectory(s.Config.Env).Identify(people.Place{Platform: platform}, id)
+	sender, known := people.NewDirectory(s.Config).Identify(people.Place{Platform: platform}, id)
 	to := messaging.Address{Platform: platform, Chat: id, Thread: thread, Group: !known || strings.HasPrefix(id, "-")}
 	name, profile := conversation.Place(sender, to)
 	return Target{To: to, Conversation: name, Kind: profile.Kind, Scope: profile.Scope}

@@ -111,6 +111,9 @@ func (l *Ledger) apply(stored adjustments) Limits {
 		return usd
 	}
 	ceiling := stored.Ceiling
+	if l.Config.Lent && ceiling == (config.Caps{}) {
+		ceiling.DailyUSD = config.Defaults().Budget.DailyUSD
+	}
 	return Limits{effective(Turn, nil), effective(Daily, ceiling.DailyUSD), effective(Monthly, ceiling.MonthlyUSD), ceiling}
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/scheduler"
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
@@ -59,7 +60,7 @@ func New(t testing.TB, setup Setup) *World {
 	env := w.Model.Env()
 	maps.Copy(env, setup.Env)
 	var err error
-	if w.Config, err = config.New(config.MainAgent, config.Files{YAML: setup.YAML, Soul: setup.Soul}, env); err != nil {
+	if w.Config, err = declared.All().New(config.MainAgent, config.Files{YAML: setup.YAML, Soul: setup.Soul}, env); err != nil {
 		t.Fatal(err)
 	}
 	w.Config.Trusted = true

@@ -13,6 +13,7 @@ import (
 
 	"talaria/shared/admin/deploy"
 	"talaria/shared/app/agent"
+	"talaria/shared/app/declared"
 	"talaria/shared/app/webhook"
 	"talaria/shared/channel/telegram/telegramtest"
 	"talaria/shared/config"
@@ -110,7 +111,7 @@ type rig struct {
 }
 
 func newRig(b *testing.B, model *instantModel) *rig {
-	home := &config.Home{Dir: b.TempDir()}
+	home := &config.Home{Declared: declared.All(), Dir: b.TempDir()}
 	db, err := embedded.Open(home.Database())
 	must(b, err)
 	b.Cleanup(func() { must(b, db.Close()) })

@@ -85,8 +85,8 @@ type answer struct {
 	Runs    []string  `json:"runs,omitzero"`
 }
 
-func summarise(job schedule.Job) summary {
-	return summary{job.ID, job.Name, job.Prompt, job.When.Display, job.Timing(), job.Next, job.Destination(), job.Warning()}
+func (m manager) summarise(job schedule.Job) summary {
+	return summary{job.ID, job.Name, job.Prompt, job.When.Display, job.Timing(), job.Next, job.Destination(), m.jobs.Warning(job)}
 }
 
 type manager struct {
@@ -116,7 +116,7 @@ func (m manager) run(ctx context.Context, call tool.Call, in arguments) (tool.Re
 		if err == nil {
 			job, err = m.jobs.Create(ctx, job)
 		}
-		return confirm(job, "Created.", err)
+		return m.confirm(job, "Created.", err)
 	case "update", "pause", "resume", "remove", "run", "runs":
 		job, err := m.find(ctx, call, in)
 		if err != nil {
@@ -156,15 +156,15 @@ func (m manager) act(ctx context.Context, call tool.Call, in arguments, job sche
 		}
 		return tool.JSON(answer{Success: true, Message: fmt.Sprintf("Removed %q.", job.Name)})
 	}
-	return confirm(job, message, err)
+	return m.confirm(job, message, err)
 }
 
-func confirm(job schedule.Job, message string, err error) (tool.Result, error) {
+func (m manager) confirm(job schedule.Job, message string, err error) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	result, err := tool.JSON(answer{Success: true, Message: message, Job: summarise(job)})
-	result.Footnote = job.Warning()
+	result, err := tool.JSON(answer{Success: true, Message: message, Job: m.summarise(job)})
+	result.Footnote = m.jobs.Warning(job)
 	return result, err
 }
 
@@ -175,7 +175,7 @@ func (m manager) list(ctx context.Context, call tool.Call) (tool.Result, error) 
 	}
 	summaries, taint := []summary{}, ""
 	for _, job := range jobs {
-		summaries, taint = append(summaries, summarise(job)), cmp.Or(taint, job.Taint)
+		summaries, taint = append(summaries, m.summarise(job)), cmp.Or(taint, job.Taint)
 	}
 	result, err := tool.JSON(answer{Success: true, Jobs: summaries})
 	result.Taint = taint
