@@ -6,10 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,10 +17,7 @@ import (
 	"talaria/shared/state/skill/hub"
 )
 
-func (s *skillsCLI) hub() hub.Hub {
-	env := s.parts.Config.Env
-	return hub.Hub{HTTP: s.parts.Config.ServiceClient(), GitHub: cmp.Or(env["GITHUB_API_URL"], "https://api.github.com"), Token: env["GITHUB_TOKEN"]}
-}
+func (s *skillsCLI) hub() hub.Hub { return hub.For(s.parts.Config) }
 
 // installer shares what the owner installs with the whole agent, unless --scope names someone else.
 func (s *skillsCLI) installer(only []string) hub.Installer {
@@ -59,31 +53,7 @@ func (s *skillsCLI) install(ctx context.Context, args []string) error {
 }
 
 func (s *skillsCLI) update(ctx context.Context, names []string) error {
-	skills, err := s.store.List(ctx, s.scope)
-	if err != nil {
-		return err
-	}
-	bySource := map[string][]string{}
-	for _, k := range skills {
-		if k.Source != "" && (len(names) == 0 || slices.Contains(names, k.Name)) {
-			bySource[k.Source] = append(bySource[k.Source], k.Name)
-		}
-	}
-	if len(bySource) == 0 && len(names) > 0 {
-		return fmt.Errorf("%s was not installed from anywhere", strings.Join(names, ", "))
-	}
-	var all []hub.Result
-	var failures []error
-	for _, name := range slices.Sorted(maps.Keys(bySource)) {
-		source, err := s.hub().Open(ctx, name)
-		if err == nil {
-			var results []hub.Result
-			results, err = s.installer(bySource[name]).Install(ctx, source)
-			all = append(all, results...)
-		}
-		failures = append(failures, err)
-	}
-	return s.installed(all, errors.Join(failures...))
+	return s.installed(s.hub().Update(ctx, s.installer(names), s.scope))
 }
 
 func (s *skillsCLI) installed(results []hub.Result, failure error) error {
@@ -113,48 +83,17 @@ func (s *skillsCLI) search(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append(s.sources, s.parts.Config.Skills.Sources...) {
-		source, err := s.hub().Open(ctx, name)
-		if err != nil {
-			return err
-		}
-		err = source.Each(func(found hub.Found) error {
-			if doc, err := found.Files.Document(filepath.Base(found.Path)); err == nil {
-				skills = append(skills, skill.Skill{Meta: doc.Meta, State: "available", Author: skill.Author(name), Source: name, Tier: string(source.Tier)})
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+	available, err := s.hub().Available(ctx, append(s.sources, s.parts.Config.Skills.Sources...))
+	if err != nil {
+		return err
 	}
-	return s.table(skill.Search(skills, strings.Join(words, " ")))
+	return s.table(skill.Search(append(skills, available...), strings.Join(words, " ")))
 }
 
 func (s *skillsCLI) export(ctx context.Context, args []string) error {
-	names, dir := args[:len(args)-1], args[len(args)-1]
-	if len(names) == 0 {
-		skills, err := s.store.List(ctx, s.scope)
-		if err != nil {
-			return err
-		}
-		for _, k := range slices.DeleteFunc(skills, func(k skill.Skill) bool { return k.Author == skill.Bundled }) {
-			names = append(names, k.Name)
-		}
-	}
-	var folders []string
-	for _, name := range names {
-		loaded, err := s.store.Load(ctx, s.scope, name)
-		if err != nil {
-			return err
-		}
-		folder := filepath.Join(dir, loaded.Skill.Name)
-		if err := loaded.Export(folder); errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("%s exists already; export to another folder", folder)
-		} else if err != nil {
-			return err
-		}
-		folders = append(folders, folder)
+	folders, err := s.store.ExportAll(ctx, s.scope, args[:len(args)-1], args[len(args)-1])
+	if err != nil {
+		return err
 	}
 	return printList(s.environment, folders, []string{"EXPORTED"}, func(folder string) []string { return []string{folder} })
 }
@@ -190,18 +129,5 @@ func (s *skillsCLI) verdicts(ctx context.Context, name string) (verdicts []skill
 		verdicts, err = s.store.Verify(ctx)
 		return slices.DeleteFunc(verdicts, func(v skill.Verdict) bool { return name != "" && v.Name != name }), err
 	}
-	source, err := s.hub().Open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	err = source.Each(func(found hub.Found) error {
-		manifest, err := s.store.VerifyExport(ctx, found.Files)
-		verdict := skill.Verdict{Name: filepath.Base(found.Path), Version: manifest.Version, OK: true}
-		if err = cmp.Or(found.Problem, err); err != nil {
-			verdict.OK, verdict.Problem = false, err.Error()
-		}
-		verdicts = append(verdicts, verdict)
-		return nil
-	})
-	return verdicts, err
+	return s.hub().VerifyFolder(ctx, s.store, name)
 }

@@ -58,26 +58,9 @@ func (s *skillsCLI) diff(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	numbers = append(numbers, max(k.Live.Number, k.Pending.Number))
-	if len(numbers) == 1 {
-		latest, err := s.store.Version(ctx, k, numbers[0])
-		if err != nil {
-			return err
-		}
-		numbers = []int{latest.Previous, latest.Number}
+	diff, err := s.store.Compare(ctx, k, numbers...)
+	if err != nil {
+		return err
 	}
-	var sides [2]skill.Loaded
-	for i := range sides {
-		version, err := s.store.Version(ctx, k, numbers[i])
-		if err == nil {
-			sides[i], err = s.store.Open(ctx, k, version.Ref)
-		} else if numbers[i] == 0 {
-			err = nil // Before its first version a skill had no files.
-		}
-		if err != nil {
-			return err
-		}
-	}
-	diff := skill.Diff(sides[0].Files, sides[1].Files)
 	return s.show(map[string]string{"diff": diff}, console.Printable(diff))
 }

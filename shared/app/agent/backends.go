@@ -22,7 +22,7 @@ import (
 // backend never falls back to another than the one that the host chose.
 func backend(cfg *config.Config, options Options) sandbox.Backend {
 	settings, env := cfg.Terminal, cfg.Env
-	if !cfg.Trusted {
+	if !cfg.Trusted && !cfg.AtHome() { // On a home, only the host can have chosen them.
 		settings = config.Defaults().Terminal
 	}
 	name, disk := settings.Backend, int64(settings.DiskMB)<<20

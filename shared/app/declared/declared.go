@@ -13,6 +13,7 @@ import (
 	"talaria/shared/sandbox/ssh"
 	"talaria/shared/state/memory/provider"
 	"talaria/shared/state/skill"
+	"talaria/shared/state/skill/hub"
 	"talaria/shared/tool/browser"
 	"talaria/shared/tool/media"
 	"talaria/shared/tool/web"
@@ -28,6 +29,7 @@ func All() config.Catalog {
 		browser.Variables(),
 		provider.Variables(),
 		skill.Variables(),
+		hub.Variables(),
 		ssh.Variables(),
 		daytona.Variables(),
 		modal.Variables(),
