@@ -28,9 +28,12 @@ const (
 	Community Tier = "community"
 )
 
-const (
-	maxDownloadBytes = 200 << 20
-	wellKnownPath    = "/.well-known/skills/index.json"
+const maxDownloadBytes = 200 << 20
+
+var (
+	// indexPaths has the newer form of a site's index first.
+	indexPaths  = []string{"/.well-known/agent-skills/index.json", "/.well-known/skills/index.json"}
+	listedSkill = regexp.MustCompile(`/\.well-known/(agent-)?skills/[^/.]+/?$`)
 )
 
 // Hub reaches sources.
@@ -76,10 +79,10 @@ func (h Hub) Open(ctx context.Context, name string) (Source, error) {
 	switch last := path.Base(address.Path); {
 	case last == "index.json":
 		source.Each, err = h.openIndex(ctx, address, "")
-	case strings.Contains(address.Path, "/.well-known/skills/") && path.Ext(last) != ".md":
+	case listedSkill.MatchString(address.Path):
 		source.Each, err = h.openIndex(ctx, address.JoinPath("..", "index.json"), last)
 	case path.Ext(last) == "" || address.Path == "":
-		if source.Each, err = h.openIndex(ctx, address.JoinPath(wellKnownPath), ""); err == nil || strings.Trim(address.Path, "/") == "" {
+		if source.Each, err = h.openSite(ctx, address); err == nil || strings.Trim(address.Path, "/") == "" {
 			break
 		}
 		fallthrough

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -81,8 +82,13 @@ func TestEveryKindOfSourceInstalls(t *testing.T) {
 	_ = os.MkdirAll(filepath.Join(dir, "leaky"), 0o700)
 	_ = os.WriteFile(filepath.Join(dir, "leaky", "SKILL.md"), []byte(document("leaky", "x")), 0o600)
 	_ = os.Symlink("../top/skills/good/SKILL.md", filepath.Join(dir, "leaky", "key"))
+	lone, packed := document("lone", "x"), tarball(map[string]string{"SKILL.md": document("packed", "x"), "a.txt": "a"})
+	newIndex := fmt.Sprintf(`{"skills":[{"name":"lone","type":"skill-md","url":"lone/SKILL.md","digest":"sha256:%x"},`+
+		`{"name":"packed","type":"archive","url":"/packed.tar.gz","digest":"sha256:%x"},{"name":"swapped","url":"/x/SKILL.md","digest":"sha256:%[1]x"}]}`,
+		sha256.Sum256([]byte(lone)), sha256.Sum256(packed))
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, ok := map[string]string{
+			"/new/.well-known/agent-skills/index.json": newIndex, "/new/.well-known/agent-skills/lone/SKILL.md": lone, "/packed.tar.gz": string(packed),
 			"/all.zip": string(zipped(collection)), "/slip.tgz": string(tarball(map[string]string{"../SKILL.md": "x"})),
 			"/repos/someone/skills/tarball": string(tarball(collection)), "/repos/anthropics/skills/tarball": string(tarball(collection)),
 			"/x/SKILL.md":                      document("single", "x"),
@@ -98,19 +104,21 @@ func TestEveryKindOfSourceInstalls(t *testing.T) {
 	defer site.Close()
 	const all = "good 1, broken 0 SKILL.md line 1, evil 0 SKILL.md line 5, skills-good 2, inner 1, risky 0 SKILL.md line 5 <nil>"
 	for source, want := range map[string]string{
-		filepath.Join(dir, "top"):        all,
-		filepath.Join(dir, "leaky"):      "leaky 0 key line 1",
-		site.URL + "/all.zip":            all,
-		site.URL + "/slip.tgz":           "leads out",
-		site.URL + "/x/SKILL.md":         "single 1 <nil>",
-		site.URL + "/page.html":          "neither a SKILL.md",
-		site.URL:                         `one 2, out 0 "../../x" is not a plain path`,
-		"someone/skills":                 all,
-		"someone/skills/skills/good":     "good 2, inner 1 <nil>",
-		"anthropics/skills/skills/risky": "risky 1 <nil>",
-		"anthropics/skills/skills/evil":  "evil 0",
-		"someone/missing":                "404",
-		"someone/skills/nowhere":         "no such skill",
+		filepath.Join(dir, "top"):                         all,
+		filepath.Join(dir, "leaky"):                       "leaky 0 key line 1",
+		site.URL + "/all.zip":                             all,
+		site.URL + "/slip.tgz":                            "leads out",
+		site.URL + "/x/SKILL.md":                          "single 1 <nil>",
+		site.URL + "/page.html":                           "neither a SKILL.md",
+		site.URL:                                          `one 2, out 0 "../../x" is not a plain path`,
+		site.URL + "/new":                                 "lone 1, packed 2, swapped 0 its digest is sha256",
+		site.URL + "/new/.well-known/agent-skills/packed": "packed 2 <nil>",
+		"someone/skills":                                  all,
+		"someone/skills/skills/good":                      "good 2, inner 1 <nil>",
+		"anthropics/skills/skills/risky":                  "risky 1 <nil>",
+		"anthropics/skills/skills/evil":                   "evil 0",
+		"someone/missing":                                 "404",
+		"someone/skills/nowhere":                          "no such skill",
 	} {
 		if got := install(t, Hub{HTTP: site.Client(), GitHub: site.URL}, source); !strings.Contains(got, want) {
 			t.Errorf("%s: %s, want %s", source, got, want)
