@@ -51,6 +51,13 @@ func TestSchedulesGiveTheseTimes(t *testing.T) {
 		{"\ufeff Every  Hour\r\n", "utc", thursday, "01-07T11:00 01-07T12:00"},
 		{"weekdays at 9:30am", "america/new york", thursday, "01-07T14:30 01-08T14:30 01-11T14:30"},
 		{"mon, wed and fri at noon", "UTC", thursday, "01-08T12:00 01-11T12:00 01-13T12:00"},
+		{"weekdays at 7am and weekends at 9am", "UTC", thursday, "01-08T07:00 01-09T09:00 01-10T09:00 01-11T07:00"},
+		{"weekdays 7am weekends 9am", "UTC", thursday, "01-08T07:00 01-09T09:00 01-10T09:00 01-11T07:00"},
+		{"at 7am on weekdays, but 9am on weekends", "UTC", thursday, "01-08T07:00 01-09T09:00 01-10T09:00 01-11T07:00"},
+		{"mon and fri at 7am and 8am, sat and sun at 9am", "UTC", thursday, "01-08T07:00 01-08T08:00 01-09T09:00 01-10T09:00"},
+		{"on friday at 5pm and the 9th at 8", "UTC", thursday, "01-08T17:00 01-09T08:00 01-15T17:00"},
+		{"every morning at 7 and every evening at 9", "UTC", thursday, "01-07T21:00 01-08T07:00"},
+		{"fridays every hour between 9 and 10 and saturdays at noon", "UTC", thursday, "01-08T09:00 01-08T10:00 01-09T12:00"},
 		{"every morning at 9", "UTC", thursday, "01-08T09:00 01-09T09:00"},
 		{"every evening at 7", "UTC", thursday, "01-07T19:00"},
 		{"daily at 9 AM and 5 p.m.", "UTC", thursday, "01-07T17:00 01-08T09:00"},
@@ -134,11 +141,14 @@ func TestBadSchedulesAreRefusedWithTheRemedy(t *testing.T) {
 		"no time of day":                          {"weekdays", "tomorrow morning", "every monday"},
 		"20 March 2027 is a Saturday":             {"friday 20 march at 9"},
 		"not a valid cron":                        {"61 * * * *", "0 8 * * 8", "*/0 * * * *", "*/90 * * * *", "0 */36 * * *", "0 9 L * 1"},
+		"a job each":                              {"tomorrow at 9 and friday at 5pm", "every 2 weeks on monday at 9 and fridays at 5pm"},
+		"which times go with which days":          {"weekdays at 7am and 8am and 9am on weekends", "mon at 7am and tue at 8am and fri"},
 		"10 years":                                {"in 99999999999999999999d"},
 		"not a date":                              {"2027-02-30T09:00", "2027-06-01"},
 		"write one like": {
 			"", "soon", "in -5m", "every -5m", "daily at 25:00", "every week at 9", "at 13pm", "06/01/2027 9:00", "daily at 9 EST", "every 2 months at 9",
 			"every 2 days on monday at 9", "last friday at 9", "every 7h on mondays", "daily from 9 to 5", "tomorrow at 9 and 10", "march at 9",
+			"daily at 7 in the morning and 9 in the evening", "weekdays at 7am except fridays",
 		},
 	} {
 		for _, text := range texts {
@@ -169,6 +179,7 @@ func TestAnUnquotedScheduleLeavesTheTaskItsWords(t *testing.T) {
 		"in 1h|day trip", "in 20m|second coat", "in 1 hour 30 minutes|tea", "every day at 8|2 pills", "at 8|two pills", "every day at 7|morning run",
 		"every 2h|Monday report", "every 2h on monday|report", "at 9 monday|call Bo", "at 9 pm tomorrow|call Bo", "every 2 days at 9|water", "daily at 9 and 17|feed",
 		"in 20m|at the shop", "0 9 * * 1|5 things", "at 9 in the evening|read", "every 2 months at 9 pay|",
+		"weekdays at 7am and weekends at 9am|wake me", "daily at 7 except sundays wake me|", "weekdays at 7 and 9ish on weekends wake me|",
 	} {
 		text := strings.TrimSpace(strings.Replace(line, "|", " ", 1))
 		if when, task := schedule.Split(text); when+"|"+task != line {

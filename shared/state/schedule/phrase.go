@@ -38,6 +38,12 @@ func (p *phrase) when(zone *time.Location, now time.Time) (When, error) {
 }
 
 func parseWords(text string, zone *time.Location, now time.Time) (When, error) {
+	clauses, err := clausesOf(text)
+	if err != nil {
+		return When{}, err
+	} else if len(clauses) > 1 {
+		return parseClauses(clauses, zone, now)
+	}
 	p, ok := readPhrase(text)
 	if !ok {
 		return When{}, errNotUnderstood

@@ -1,11 +1,15 @@
 package schedule
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 )
+
+// goesOn finds more of a schedule where the task should start. Cutting there would keep only the part that was understood.
+var goesOn = regexp.MustCompile(`^\s*(?:except|excluding|but not|unless|until|starting|(?:and|but|or|plus) (?:on |at |every |not )?(?:\d|week(?:day|end)|` + weekdayPattern + `s?\b))`)
 
 // Split takes the longest run of leading words that is a schedule, whenever its times are. Without one, all is the schedule.
 func Split(text string) (when, task string) {
@@ -15,7 +19,7 @@ func Split(text string) (when, task string) {
 			end = i
 		}
 	}
-	if end == 0 {
+	if end == 0 || goesOn.MatchString(strings.ToLower(text[end:])) {
 		return text, ""
 	}
 	return text[:end], strings.TrimSpace(text[end:])

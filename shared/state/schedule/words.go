@@ -38,7 +38,7 @@ type phrase struct {
 	step   time.Duration
 	window []time.Duration
 	// late makes a bare hour one after noon.
-	late, night bool
+	early, late, night bool
 }
 
 // idiom is several words that are read together. Its pattern's groups are counted from 1.
@@ -93,6 +93,9 @@ func readPhrase(text string) (p phrase, ok bool) {
 		}
 	}
 	for _, word := range clocks {
+		if hour := number(word); p.early && p.late && hour > 0 && hour <= 12 {
+			return p, false // It could be in either half of the day.
+		}
 		at, ok := p.clock(word)
 		if !ok {
 			return p, false
@@ -164,7 +167,9 @@ func (p *phrase) readDate(monthDay, month, year string) bool {
 
 func (p *phrase) readWord(word string) bool {
 	switch word {
-	case "at", "and", "the", "of", "in", "morning":
+	case "at", "and", "the", "of", "in":
+	case "morning":
+		p.early = true
 	case "on":
 		p.on = true
 	case "every", "daily", "everyday", "day", "mornings":
