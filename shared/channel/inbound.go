@@ -34,7 +34,12 @@ type Incoming struct {
 	Bundle string
 	// Continued marks text so long that the platform may have cut it in two.
 	Continued bool
+	// Unreadable names, in the sender's words, a kind of message that gave no text and no files: "a poll", or UnknownKind.
+	Unreadable string
 }
+
+// UnknownKind is Unreadable for a kind that has no better name.
+const UnknownKind = "that kind of message"
 
 // Delivery is what one request held.
 type Delivery struct {

@@ -1,8 +1,11 @@
 package channel
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
+
+	"talaria/shared/base/messaging"
 )
 
 // Bearer is the token of a request's Authorization header.
@@ -14,9 +17,11 @@ func Bearer(request *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// Worded returns a message with its text trimmed, or nothing if it has neither text nor files.
+// Worded returns a message with its text trimmed. One with neither text nor files is left out, unless it is Unreadable.
 func Worded(message Incoming) []Incoming {
-	if message.Text = strings.TrimSpace(message.Text); message.Text == "" && len(message.Attachments) == 0 {
+	if message.Text = strings.TrimSpace(message.Text); message.Text != "" || len(message.Attachments) > 0 {
+		message.Unreadable = ""
+	} else if message.Unreadable == "" {
 		return nil
 	}
 	return []Incoming{message}
@@ -33,4 +38,12 @@ func CutMention(text, name string) (string, bool) {
 		return text, false
 	}
 	return rest, true
+}
+
+// WithFileNames adds to the text of a message that is quoted the names of its files.
+func WithFileNames(text string, files []messaging.Attachment) string {
+	for _, file := range files {
+		text += "\n[file " + cmp.Or(file.Name, file.MediaType) + "]"
+	}
+	return strings.TrimSpace(text)
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -64,4 +65,14 @@ func Decode(data []byte, stated string) string { return Of(data, stated).Decode(
 // PlainNewlines ends every line with a line feed alone.
 func PlainNewlines(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+var declaration = regexp.MustCompile(`(?i)<(?:\?xml[^>]+encoding|meta[^>]+charset)\s*=\s*["']?([\w-]+)`)
+
+// Declared is the encoding that HTML or XML states for itself, if any.
+func Declared(body []byte) string {
+	if match := declaration.FindSubmatch(body[:min(len(body), 64<<10)]); match != nil {
+		return string(match[1])
+	}
+	return ""
 }

@@ -29,7 +29,9 @@ type message struct {
 	Own      bool   `json:"isFromMe"`
 	Created  int64  `json:"dateCreated"`
 	Reaction string `json:"associatedMessageGuid"`
-	Handle   struct {
+	// App is set for what an iMessage app sends, such as a game or a payment.
+	App    string `json:"balloonBundleId"`
+	Handle struct {
 		Address string `json:"address"`
 	} `json:"handle"`
 	Chats []struct {
@@ -52,6 +54,9 @@ func (m message) incoming() []channel.Incoming {
 	in := channel.Incoming{
 		ID: m.ID, Account: m.Handle.Address, Bot: m.Own, Text: text, Addressed: addressed,
 		From: messaging.Address{Platform: Platform, Chat: m.Handle.Address},
+	}
+	if m.App != "" {
+		in.Unreadable = "what an iMessage app sends"
 	}
 	if len(m.Chats) > 0 {
 		in.From.Chat, in.From.Group = m.Chats[0].ID, strings.Contains(m.Chats[0].ID, ";+;")

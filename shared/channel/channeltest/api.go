@@ -1,7 +1,9 @@
 package channeltest
 
 import (
+	"crypto/hmac"
 	"encoding/json"
+	"hash"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -132,4 +134,11 @@ func NewRequest(t testing.TB, url, body string, headers ...string) *http.Request
 		request.Header.Set(pair[0], pair[1])
 	}
 	return request
+}
+
+// HMAC lets a test sign as a platform does, without the code that it tests.
+func HMAC(algorithm func() hash.Hash, key, text string) []byte {
+	mac := hmac.New(algorithm, []byte(key))
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
 }

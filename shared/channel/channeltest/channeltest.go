@@ -190,6 +190,19 @@ func (w *World) Take() (all []Stored) {
 	return all
 }
 
+// Told returns the words of the notices that wait to be sent.
+func (w *World) Told() (text string) {
+	w.T.Helper()
+	w.Must(w.Store.Table.Scan(w.T.Context(), "main/conversation/", func(item store.Item) error {
+		input, err := store.Decode[conversation.Input](item.Data)
+		if input.Kind == conversation.Notice {
+			text += input.Text
+		}
+		return err
+	}))
+	return text
+}
+
 // Hear delivers events, and returns the one input that they must come to.
 func (w *World) Hear(events ...Event) Stored {
 	w.T.Helper()

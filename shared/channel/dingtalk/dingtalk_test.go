@@ -1,6 +1,8 @@
 package dingtalk
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -41,7 +43,7 @@ func robotAPI(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 
 func signAt(t testing.TB, url, body string, at time.Time) *http.Request {
 	stamp := fmt.Sprint(at.UnixMilli())
-	return channeltest.NewRequest(t, url, body, "timestamp", stamp, "sign", signature(secret, stamp))
+	return channeltest.NewRequest(t, url, body, "timestamp", stamp, "sign", base64.StdEncoding.EncodeToString(channeltest.HMAC(sha256.New, secret, stamp+"\n"+secret)))
 }
 
 func sign(t testing.TB, url, body string) *http.Request { return signAt(t, url, body, time.Now()) }

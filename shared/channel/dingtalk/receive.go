@@ -58,6 +58,9 @@ func (r receiver) Receive(request *http.Request, body []byte) (none channel.Deli
 	}
 	account := cmp.Or(m.Staff, m.Sender)
 	in := channel.Incoming{ID: m.ID, Account: account, Name: m.Name, Text: m.Text.Content, Addressed: m.At, From: messaging.Address{Platform: Platform, Chat: account}}
+	if m.Type != "text" {
+		in.Unreadable = channel.UnknownKind
+	}
 	if m.ChatType != "1" {
 		in.From.Chat, in.From.Group = m.Chat, true
 	}

@@ -119,7 +119,7 @@ func subject(t testing.TB) channeltest.Subject {
 		Env:     map[string]string{discord.APIVariable: api.URL, discord.TokenVariable: token, discord.KeyVariable: hex.EncodeToString(privateKey()[32:])},
 		Request: interact, Sign: sign, Posts: api.Posts,
 		Deliver: func(t testing.TB, event channeltest.Event, with platform.Listening) {
-			messages, err := discord.TranslateMessage(messageOf(event, api), bot)
+			messages, err := discord.TranslateMessage(messageOf(event, api), bot, nil)
 			if err != nil || with.Accept(t.Context(), messages[0]) != nil {
 				t.Errorf("%+v was not taken: %v", event, err)
 			}
@@ -148,7 +148,7 @@ func FuzzReceive(f *testing.F) { channeltest.Fuzz(f, subject(f)) }
 func FuzzMessage(f *testing.F) {
 	f.Add(`{"id":"1","channel_id":"2","content":"<@700>","referenced_message":{},"message_snapshots":[{}]}`)
 	f.Fuzz(func(t *testing.T, payload string) {
-		if _, err := discord.TranslateMessage([]byte(payload), bot); err != nil && !errors.Is(err, channel.ErrMalformed) {
+		if _, err := discord.TranslateMessage([]byte(payload), bot, func(string) string { return "9" }); err != nil && !errors.Is(err, channel.ErrMalformed) {
 			t.Error(err)
 		}
 	})

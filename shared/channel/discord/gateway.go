@@ -36,7 +36,9 @@ type gateway struct {
 	client   *Client
 	config   *config.Config
 	sequence atomic.Int64
-	ready    struct {
+	// roles has the bot's own role in each server where that was needed.
+	roles map[string]string
+	ready struct {
 		Session string `json:"session_id"`
 		URL     string `json:"resume_gateway_url"`
 		Bot     user   `json:"user"`
@@ -58,7 +60,7 @@ func listen(ctx context.Context, cfg *config.Config, l platform.Listening) error
 	if err != nil {
 		return err
 	}
-	g := &gateway{Listening: l, client: client, config: cfg}
+	g := &gateway{Listening: l, client: client, config: cfg, roles: map[string]string{}}
 	return socket.Hold(ctx, l, Platform, g.connect)
 }
 
@@ -153,7 +155,8 @@ func (g *gateway) dispatch(ctx context.Context, f frame) error {
 		g.Log.Info("connected", "platform", Platform)
 		return json.Unmarshal(f.Data, &g.ready)
 	case "MESSAGE_CREATE":
-		messages, err := TranslateMessage(f.Data, cmp.Or(g.ready.Bot.ID, g.config.Env[BotVariable]))
+		bot := cmp.Or(g.ready.Bot.ID, g.config.Env[BotVariable])
+		messages, err := TranslateMessage(f.Data, bot, func(guild string) string { return g.roleOf(ctx, bot, guild) })
 		if err != nil {
 			return err
 		}
@@ -171,4 +174,28 @@ func (g *gateway) dispatch(ctx context.Context, f frame) error {
 		return socket.Offer(ctx, g.Listening, delivery.Messages)
 	}
 	return nil
+}
+
+// roleOf finds the role that Discord made for the bot when it joined a server.
+func (g *gateway) roleOf(ctx context.Context, bot, guild string) string {
+	if role, known := g.roles[guild]; known {
+		return role
+	}
+	var roles []struct {
+		ID   string `json:"id"`
+		Tags struct {
+			Bot string `json:"bot_id"`
+		} `json:"tags"`
+	}
+	if err := g.client.call(ctx, httpapi.Request{Method: http.MethodGet, Path: "/guilds/" + url.PathEscape(guild) + "/roles"}, &roles); err != nil {
+		g.Log.Warn("could not tell whether a mentioned role is the bot's", "platform", Platform, "error", err)
+		return ""
+	}
+	g.roles[guild] = ""
+	for _, role := range roles {
+		if role.Tags.Bot == bot {
+			g.roles[guild] = role.ID
+		}
+	}
+	return g.roles[guild]
 }

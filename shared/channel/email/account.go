@@ -142,3 +142,13 @@ func (a *account) Fetch(ctx context.Context, _ messaging.Address, attachment mes
 }
 
 var errGone = errors.New("the mail is no longer in the mailbox; send it again")
+
+// loginAdvice says what to do about a refused login.
+func (s server) loginAdvice(refusal error) string {
+	said := strings.ToLower(refusal.Error())
+	if aligned(s.host, "outlook.com") || aligned(s.host, "office365.com") || strings.Contains(said, "basicauthblocked") || strings.Contains(said, "basic authentication is disabled") {
+		return "Outlook, Hotmail and Microsoft 365 no longer take passwords, not even app passwords, and Talaria has no OAuth sign-in; " +
+			"use a mailbox elsewhere, such as Gmail, iCloud or Fastmail"
+	}
+	return "check " + PasswordVariable
+}

@@ -32,7 +32,7 @@ func (m imapMailbox) open(ctx context.Context) (_ *imapclient.Client, validity u
 	}
 	if err != nil {
 		_ = client.Close()
-		return nil, 0, fmt.Errorf("open the inbox (check %s): %w", PasswordVariable, err)
+		return nil, 0, fmt.Errorf("open the inbox (%s): %w", m.loginAdvice(err), err)
 	}
 	return client, inbox.UIDValidity, nil
 }

@@ -9,19 +9,18 @@ import (
 var (
 	forwardSubject = regexp.MustCompile(`(?i)^\s*\[?(fwd?|wg|tr|rv|enc|vs|转发|転送)\s*[:：]`)
 	forwardMarker  = regexp.MustCompile(`(?im)^[>\s-]*(begin )?forwarded message[\s:-]*$`)
-	// Outlook and its like mark no lines, but start the older mail with a rule or with its headers.
-	olderMail   = regexp.MustCompile(`(?im)^(-+ ?original message ?-+\s*$|(_{10,}\s+)?\*?(from|von|de|van|da)\s?:.*\s+\*?(sent|date|gesendet|envoyé|enviado|verzonden|inviato)\s?:)`)
-	signature   = regexp.MustCompile(`(?m)^-- $`)
-	attribution = regexp.MustCompile(`^(On|Am|Le|El|Il|Op|Em) .*\d`)
-	blankLines  = regexp.MustCompile(`\n{3,}`)
+	signature      = regexp.MustCompile(`(?m)^-- $`)
+	attribution    = regexp.MustCompile(`^(On|Am|Le|El|Il|Op|Em) .*\d|\d.*<\S+@\S+>`)
+	blankLines     = regexp.MustCompile(`\n{3,}`)
 )
 
 // ownWords removes from a reply the mail that it answers, the line that introduces that, and the signature.
 func ownWords(text string) string {
-	for _, end := range []*regexp.Regexp{olderMail, signature} {
-		if at := end.FindStringIndex(text); at != nil {
-			text = text[:at[0]]
-		}
+	if at := olderMailAt(text); at >= 0 {
+		text = text[:at]
+	}
+	if at := signature.FindStringIndex(text); at != nil {
+		text = text[:at[0]]
 	}
 	var own []string
 	quoting := false

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jhillyerd/enmime/v2"
+	"github.com/jhillyerd/enmime/v2/mediatype"
 
 	"talaria/shared/base/charset"
 	"talaria/shared/base/htmltext"
@@ -67,12 +68,13 @@ func parseWithin(raw []byte, depth int) (letter, error) {
 	}
 	envelope, err := enmime.NewParser(
 		enmime.SkipMalformedParts(true), enmime.DisableCharacterDetection(true), enmime.DisableTextConversion(true), enmime.MaxMIMEParts(maxParts),
+		enmime.SetCustomParseMediaType(parseMediaType),
 	).ReadEnvelope(bytes.NewReader(raw))
 	if err != nil {
 		return letter{}, fmt.Errorf("it is not a mail: %w", err)
 	}
 	if envelope.Text = repaired(envelope.Text); envelope.Text == "" && envelope.HTML != "" {
-		html := repaired(envelope.HTML)
+		html := charset.Decode([]byte(envelope.HTML), charset.Declared([]byte(envelope.HTML)))
 		text, err := HTMLTask().Run(context.Background(), "", []byte(html[:min(len(html), maxHTMLBytes)]))
 		if envelope.Text = strings.ToValidUTF8(string(text), ""); err != nil {
 			envelope.Text = fmt.Sprintf("[The mail's HTML was left out: %v]", err)
@@ -95,6 +97,15 @@ func parseWithin(raw []byte, depth int) (letter, error) {
 	return l, nil
 }
 
+// parseMediaType has the parser pass on as it is a text that names no charset or claims to be ASCII, which is mostly UTF-8.
+func parseMediaType(header string) (kind string, parameters map[string]string, invalid []string, err error) {
+	kind, parameters, invalid, err = mediatype.Parse(header)
+	if stated := strings.ToLower(parameters["charset"]); strings.HasPrefix(kind, "text/") && (stated == "" || strings.HasSuffix(stated, "ascii")) && parameters != nil {
+		parameters["charset"] = "utf-8"
+	}
+	return kind, parameters, invalid, err
+}
+
 // repaired decodes a text that named no charset.
 func repaired(text string) string { return charset.Decode([]byte(text), "") }
 
@@ -109,8 +120,7 @@ func (a *account) translate(raw []byte, ref string) (in channel.Incoming, err er
 		return in, errors.New("it does not have exactly one sender")
 	}
 	sender := strings.ToLower(senders[0].Address)
-	// The raw header is used, since decoding could turn a sender's words into verdicts.
-	if err := checkSender(l.Root.Header.Values("Authentication-Results"), a.authServer, sender); err != nil {
+	if err := checkSender(raw, a.authServer, sender); err != nil {
 		return in, err
 	}
 	in = channel.Incoming{Account: sender, Name: senders[0].Name, From: l.address(sender), Bot: sender == a.address || automaton.MatchString(sender) || l.automatic()}
@@ -172,7 +182,7 @@ func (l letter) words() (text string, forwarded bool) {
 	isReply := len(l.cited()) > 0
 	text = strings.TrimSpace(l.text)
 	forwarded = l.enclosed != "" || forwardSubject.MatchString(l.subject()) || forwardMarker.MatchString(ownWords(text)) ||
-		!isReply && (olderMail.MatchString(text) || forwardMarker.MatchString(text))
+		!isReply && (olderMailAt(text) >= 0 || forwardMarker.MatchString(text))
 	if isReply && !forwarded {
 		text = ownWords(text)
 	} else if subject := l.subject(); subject != "" && !strings.HasPrefix(text, "/") {

@@ -172,7 +172,7 @@ func (a *account) openSMTP(ctx context.Context) (*smtp.Client, error) {
 	}
 	if err != nil {
 		_ = client.Close()
-		return nil, fmt.Errorf("log in to %s (check %s): %w", SMTPVariable, PasswordVariable, err)
+		return nil, fmt.Errorf("log in to %s (%s): %w", SMTPVariable, a.smtp.loginAdvice(err), err)
 	}
 	return client, nil
 }

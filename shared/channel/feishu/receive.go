@@ -131,11 +131,14 @@ func (e element) addTo(in *channel.Incoming, voice bool) {
 func (e event) incoming(bot string) []channel.Incoming {
 	m := e.Message
 	var content element
-	if !slices.Contains([]string{"text", "post", "image", "file", "audio", "media", "location", "sticker"}, m.Type) || json.Unmarshal([]byte(m.Content), &content) != nil {
+	if m.Type == "system" {
 		return nil
 	}
+	if !slices.Contains([]string{"text", "post", "image", "file", "audio", "media", "location", "sticker"}, m.Type) || json.Unmarshal([]byte(m.Content), &content) != nil {
+		content = element{}
+	}
 	in := channel.Incoming{
-		ID: m.ID, Account: e.Sender.ID.Open, Bot: cmp.Or(e.Sender.Type, "user") != "user",
+		ID: m.ID, Account: e.Sender.ID.Open, Bot: cmp.Or(e.Sender.Type, "user") != "user", Unreadable: channel.UnknownKind,
 		From: messaging.Address{Platform: Platform, Chat: m.Chat, Message: m.ID, Group: m.ChatType != "p2p"},
 	}
 	if m.Topic != "" {

@@ -41,7 +41,11 @@ func (Mrkdwn) Wrap(mark Mark, detail, inner string) string {
 	if mark == Link {
 		return "<" + strings.ReplaceAll(htmlEscapes.Replace(detail), "|", "%7C") + "|" + strings.ReplaceAll(inner, "\n", " ") + ">"
 	}
-	return Stars{}.Wrap(mark, detail, inner)
+	wrapped := Stars{}.Wrap(mark, detail, inner)
+	if mark >= Bold && strings.ContainsFunc(inner, isCJK) {
+		return "\u200b" + wrapped + "\u200b" // Slack sees a mark only at the edge of a word.
+	}
+	return wrapped
 }
 
 // Clip shortens a label to at most limit UTF-16 units.

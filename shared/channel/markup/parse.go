@@ -17,6 +17,7 @@ const deepestIndent = 16
 
 var (
 	languageName = regexp.MustCompile(`^[\w+#.-]{1,24}$`)
+	cellBreak    = regexp.MustCompile(`(?i) *<br ?/?> *`)
 	escaped      = regexp.MustCompile(`\\[[:punct:]]|&#?\w{1,32};`)
 )
 
@@ -26,6 +27,8 @@ type flattener struct {
 	longestURL int
 	out        styledText
 	indent     int
+	// inTable makes <br> a line break, since a cell can hold no other.
+	inTable bool
 }
 
 func parse(markdown string, longestURL int) styledText {
@@ -125,6 +128,8 @@ func (f *flattener) list(list *ast.List, s *style) {
 
 // table writes each row as "heading: cell" lines, which a narrow screen can show.
 func (f *flattener) table(table *extended.Table, s *style) {
+	f.inTable = true
+	defer func() { f.inTable = false }()
 	header := table.FirstChild()
 	if header.NextSibling() == nil {
 		f.blocks(header, s.with(Bold, ""), " | ")
@@ -185,6 +190,9 @@ func (f *flattener) text(node *ast.Text, s *style) {
 	if node.IsRaw() {
 		f.write(strings.ReplaceAll(value, "\n", " "), s)
 		return
+	}
+	if f.inTable {
+		value = cellBreak.ReplaceAllString(value, "\n")
 	}
 	f.write(unescape(value), s)
 	if node.SoftLineBreak() || node.HardLineBreak() {

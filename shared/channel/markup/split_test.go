@@ -40,7 +40,10 @@ func TestConversion(t *testing.T) {
 		"```go\na < b\n```":                                `<pre><code class="language-go">a &lt; b</code></pre>`,
 		"> a\n> > b":                                       "<blockquote>a\n\nb</blockquote>",
 		"<div>\n[note]: kept":                              "&lt;div&gt;\n[note]: kept",
-		"#":                                                "#",
+		"**注意事项：**请带雨伞。见**“附录”**一节，~~旧：~~新":           "<b>注意事项：</b>请带雨伞。见<b>“附录”</b>一节，<s>旧：</s>新",
+		"**Note:**bring one, 三 * 四":                   "<b>Note:</b>bring one, 三 * 四",
+		"| A |\n|-|\n| 1<br>2 <BR/> `<br>` |\n\n<br>": "<b>A</b>: 1\n2\n<code>&lt;br&gt;</code>\n\n&lt;br&gt;",
+		"#": "#",
 	} {
 		if got := htmlFormat(4096).Split(markdown); len(got) != 1 || got[0].Markup != want {
 			t.Errorf("Split(%q) = %q, want %q", markdown, got, want)

@@ -23,6 +23,7 @@ type event struct {
 		Direct     bool            `json:"is_direct"`
 		Kind       string          `json:"msgtype"`
 		Body       string          `json:"body"`
+		Place      string          `json:"geo_uri"`
 		Name       string          `json:"filename"`
 		Media      string          `json:"url"`
 		Voice      json.RawMessage `json:"org.matrix.msc3245.voice"`
@@ -52,6 +53,18 @@ func eventsOf(raw []json.RawMessage) (events []event) {
 	return events
 }
 
+// spokenTypes are the events by which a person says something, with what to call one that cannot be read.
+// An ordinary message with no words has been deleted.
+var spokenTypes = map[string]string{
+	"m.room.message": "", "m.sticker": "", "m.poll.start": "a poll", "org.matrix.msc3381.poll.start": "a poll",
+	"m.room.encrypted": "encrypted messages, and so need a room without encryption",
+}
+
+func (e event) spoken() bool {
+	_, ok := spokenTypes[e.Type]
+	return ok
+}
+
 func (e event) invites(bot string) bool {
 	return e.Type == "m.room.member" && e.Subject == bot && e.Content.Membership == "invite"
 }
@@ -66,12 +79,15 @@ func (e event) incoming(bot string, direct bool) []channel.Incoming {
 	case e.invites(bot): // The answer joins the room, so the gateway decides whose invitations count.
 		in.ID, in.Text = "invitation/"+e.Room+e.Stay, "/whoami" // Syncing shows an invitation without its id.
 		return channel.Worded(in)
-	case e.Type != "m.room.message" || e.ID == "" || c.Relation.Type == "m.replace":
+	case !e.spoken() || e.ID == "" || slices.Contains([]string{"m.replace", "m.annotation", "m.reference"}, c.Relation.Type):
 		return nil
 	case c.Relation.Type == "m.thread":
 		in.From.Thread = c.Relation.Event
 	}
-	if in.Text = c.Body; c.Media != "" {
+	in.Unreadable = spokenTypes[e.Type]
+	if in.Text = strings.TrimSpace(c.Body + " " + c.Place); e.Type == "m.sticker" {
+		in.Text = "[sticker " + c.Body + "]"
+	} else if c.Media != "" {
 		name := cmp.Or(c.Name, c.Body)
 		in.Attachments = []messaging.Attachment{{Ref: c.Media, Name: name, MediaType: c.Info.MediaType, Size: c.Info.Size, Voice: c.Voice != nil}}
 		if name == c.Body {

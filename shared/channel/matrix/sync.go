@@ -16,7 +16,7 @@ import (
 )
 
 const syncFilter = `{"presence":{"types":[]},"account_data":{"types":[]},"room":{"ephemeral":{"types":[]},"state":{"types":[]},` +
-	`"timeline":{"limit":100,"types":["m.room.message","m.room.member"]}}}`
+	`"timeline":{"limit":100,"types":["m.room.message","m.room.member","m.room.encrypted","m.sticker","*.poll.start"]}}}`
 
 type eventList struct {
 	Events []json.RawMessage `json:"events"`
@@ -53,7 +53,7 @@ func (b batch) events(bot string, history bool) (all []event) {
 			}
 		}
 		for i, e := range events {
-			if e.Room = id; !history && !e.invites(bot) && (i > invited || e.Type != "m.room.message") {
+			if e.Room = id; !history && !e.invites(bot) && (i > invited || !e.spoken()) {
 				all = append(all, e)
 			}
 		}
@@ -110,7 +110,7 @@ func (c *client) sync(ctx context.Context, l platform.Listening, bot string) err
 // isDirect counts a room's members, which also holds for rooms older than our records.
 func (c *client) isDirect(ctx context.Context, e event, bot string) (bool, error) {
 	direct, err := c.records.follow(ctx, e, bot)
-	if err != nil || e.Type != "m.room.message" || e.Sender == bot {
+	if err != nil || !e.spoken() || e.Sender == bot {
 		return direct, err
 	}
 	room, err := c.call(ctx, httpapi.Request{Method: http.MethodGet, Path: roomPath(e.Room) + "/joined_members"})

@@ -43,7 +43,7 @@ type post struct {
 }
 
 func (p post) incoming(me bot, name string, direct, addressed bool) []channel.Incoming {
-	if p.ID == "" || p.Type != "" { // Joins and the like have a type.
+	if p.ID == "" || p.Type != "" && p.Type != "me" && !strings.HasPrefix(p.Type, "custom_") { // Joins and the like. A plug-in's posts are custom.
 		return nil
 	}
 	text, leading := channel.CutMention(p.Text, "@"+me.Name)
@@ -52,6 +52,9 @@ func (p post) incoming(me bot, name string, direct, addressed bool) []channel.In
 		// An incoming webhook posts in the name of whoever made it.
 		Bot:  p.User == me.ID || strings.Contains(string(p.Props.Bot)+string(p.Props.Webhook), "true"),
 		From: messaging.Address{Platform: Platform, Chat: p.Channel, Thread: p.Root, Message: p.ID, Group: !direct},
+	}
+	if p.Type != "" {
+		in.Unreadable = channel.UnknownKind
 	}
 	if direct {
 		in.From.Chat, in.From.Extra = p.User, map[string]string{channelKey: p.Channel}

@@ -42,15 +42,29 @@ type envelope struct {
 		Quote *struct {
 			Number string `json:"authorNumber"`
 			Text   string `json:"text"`
+			Files  []file `json:"attachments"`
 		} `json:"quote"`
-		Files []struct {
-			ID        string `json:"id"`
-			Name      string `json:"filename"`
-			MediaType string `json:"contentType"`
-			Size      int64  `json:"size"`
-			Voice     bool   `json:"isVoiceNote"`
-		} `json:"attachments"`
+		Files    []file     `json:"attachments"`
+		Sticker  *struct{}  `json:"sticker"`
+		Poll     *struct{}  `json:"pollCreate"`
+		Payment  *struct{}  `json:"payment"`
+		Contacts []struct{} `json:"contacts"`
 	} `json:"dataMessage"`
+}
+
+type file struct {
+	ID        string `json:"id"`
+	Name      string `json:"filename"`
+	MediaType string `json:"contentType"`
+	Size      int64  `json:"size"`
+	Voice     bool   `json:"isVoiceNote"`
+}
+
+func attachmentsOf(files []file) (all []messaging.Attachment) {
+	for _, f := range files {
+		all = append(all, messaging.Attachment{Ref: f.ID, Name: f.Name, MediaType: f.MediaType, Size: f.Size, Voice: f.Voice})
+	}
+	return all
 }
 
 // translate gives no message for receipts, reactions, or copies from the number's other devices.
@@ -78,12 +92,20 @@ func translate(line []byte, bot string) []channel.Incoming {
 		}
 	}
 	if m.Quote != nil {
-		if in.Quote, in.QuoteAccount = m.Quote.Text, cmp.Or(m.Quote.Number, messaging.UnknownAccount); m.Quote.Number == bot {
+		if in.Quote, in.QuoteAccount = channel.WithFileNames(m.Quote.Text, attachmentsOf(m.Quote.Files)), cmp.Or(m.Quote.Number, messaging.UnknownAccount); m.Quote.Number == bot {
 			in.QuoteAccount, in.Addressed = "", true
 		}
 	}
-	for _, file := range m.Files {
-		in.Attachments = append(in.Attachments, messaging.Attachment{Ref: file.ID, Name: file.Name, MediaType: file.MediaType, Size: file.Size, Voice: file.Voice})
+	in.Attachments = attachmentsOf(m.Files)
+	switch {
+	case m.Sticker != nil:
+		in.Text += "[sticker]"
+	case m.Poll != nil:
+		in.Unreadable = "a poll"
+	case m.Payment != nil:
+		in.Unreadable = "a payment"
+	case len(m.Contacts) > 0:
+		in.Unreadable = "a contact card"
 	}
 	return channel.Worded(in)
 }

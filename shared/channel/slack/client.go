@@ -158,7 +158,11 @@ func (c *Client) Earlier(ctx context.Context, before messaging.Address) (said []
 			case c.bot != "" && m.User == c.bot && m.Time != before.Thread:
 				said = nil
 			default:
-				said = append(said, channel.Said{Account: m.User, Text: readable(m.Text)})
+				text, files, forwarded := m.content()
+				if m.User == "" || forwarded {
+					m.User = messaging.UnknownAccount
+				}
+				said = append(said, channel.Said{Account: m.User, Text: channel.WithFileNames(text, files)})
 			}
 		}
 		if page.More.Cursor == "" {

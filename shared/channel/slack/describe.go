@@ -37,7 +37,8 @@ func Describe() platform.Description {
 			{Name: AppTokenVariable, Secret: true},
 		},
 		Guide: "At https://api.slack.com/apps, create an app from this manifest and install it. The token is under\n" +
-			"OAuth & Permissions, and the signing secret under Basic Information.\n\n" + Manifest(""),
+			"OAuth & Permissions, and the signing secret under Basic Information. With no public address, also make an\n" +
+			"app-level token there with the scope connections:write, and set " + AppTokenVariable + " to it.\n\n" + Manifest(""),
 		WithoutRelay: "With a public address, everything works without the relay.",
 		Receiver: platform.ClosedWithout(SecretVariable, func(cfg *config.Config, _ store.Store) channel.Receiver {
 			return NewReceiver(cfg)
@@ -62,13 +63,16 @@ func check(ctx context.Context, cfg *config.Config) (platform.Identity, error) {
 }
 
 func instructions(cfg *config.Config, address string) string {
+	if cfg.Env[AppTokenVariable] != "" {
+		return "Slack delivers over a socket, which `talaria serve` or `talaria relay` holds. The app's manifest should be:\n\n" + Manifest("")
+	}
 	if cfg.Env[SecretVariable] == "" {
 		return "Slack's route stays closed until " + SecretVariable + " is set."
 	}
 	return "At https://api.slack.com/apps, replace the app's manifest with this one:\n\n" + Manifest(address)
 }
 
-// Manifest describes the app to Slack. With no url it has no events or commands yet.
+// Manifest describes the app to Slack. With no url, its events, buttons and command come by Socket Mode.
 func Manifest(url string) string {
 	type object = map[string]any
 	features := object{
@@ -83,15 +87,14 @@ func Manifest(url string) string {
 			"groups:history", "im:history", "im:write", "mpim:history",
 		}}},
 	}
+	command := object{"command": umbrella, "description": "Give Talaria a command", "usage_hint": "help"}
+	buttons := object{"is_enabled": true}
+	events := object{"bot_events": []string{"app_mention", "message.channels", "message.groups", "message.im", "message.mpim"}}
 	if url != "" {
-		features["slash_commands"] = []object{{"command": umbrella, "url": url, "description": "Give Talaria a command", "usage_hint": "help"}}
-		manifest["settings"] = object{
-			"interactivity": object{"is_enabled": true, "request_url": url},
-			"event_subscriptions": object{
-				"request_url": url, "bot_events": []string{"app_mention", "message.channels", "message.groups", "message.im", "message.mpim"},
-			},
-		}
+		command["url"], buttons["request_url"], events["request_url"] = url, url, url
 	}
+	features["slash_commands"] = []object{command}
+	manifest["settings"] = object{"socket_mode_enabled": url == "", "interactivity": buttons, "event_subscriptions": events}
 	text, _ := json.Marshal(manifest) //nolint:errchkjson // It holds only strings and booleans.
 	return string(text)
 }

@@ -29,18 +29,22 @@ type message struct {
 	Profile     struct {
 		Name string `json:"real_name"`
 	} `json:"user_profile"`
-	Files []struct {
-		URL       string `json:"url_private"`
-		Download  string `json:"url_private_download"`
-		Name      string `json:"name"`
-		MediaType string `json:"mimetype"`
-		Subtype   string `json:"subtype"`
-		Size      int64  `json:"size"`
-	} `json:"files"`
-	Attachments []struct {
-		Shared bool   `json:"is_share"`
-		Text   string `json:"text"`
-	} `json:"attachments"`
+	Files       []file       `json:"files"`
+	Blocks      []*element   `json:"blocks"`
+	Attachments []attachment `json:"attachments"`
+}
+
+type file struct {
+	URL       string `json:"url_private"`
+	Download  string `json:"url_private_download"`
+	Name      string `json:"name"`
+	MediaType string `json:"mimetype"`
+	Subtype   string `json:"subtype"`
+	Size      int64  `json:"size"`
+}
+
+func (f file) attachment(own bool) messaging.Attachment {
+	return messaging.Attachment{Ref: cmp.Or(f.Download, f.URL), Name: f.Name, MediaType: f.MediaType, Size: f.Size, Voice: own && f.Subtype == "slack_audio"}
 }
 
 // readEvent gives no message for edits, link previews, joins and the like.
@@ -61,11 +65,7 @@ func readEvent(raw []byte, bot string) (none channel.Delivery, err error) {
 	if json.Unmarshal(raw, &m) != nil || m.Channel == "" || m.Time == "" {
 		return none, errMalformed
 	}
-	in := m.incoming(bot, mentioned)
-	if in.Text == "" && in.Attachments == nil {
-		return none, nil
-	}
-	return channel.Delivery{Messages: []channel.Incoming{in}}, nil
+	return channel.Delivery{Messages: channel.Worded(m.incoming(bot, mentioned))}, nil
 }
 
 func (m message) incoming(bot string, mentioned bool) channel.Incoming {
@@ -82,18 +82,26 @@ func (m message) incoming(bot string, mentioned bool) channel.Incoming {
 	if lead := leadingMention.FindStringSubmatch(m.Text); lead != nil && (lead[1] == bot || bot == "" && mentioned) && lead[0] != m.Text {
 		m.Text = m.Text[len(lead[0]):]
 	}
-	in.Text = strings.TrimSpace(readable(m.Text))
-	for _, attachment := range m.Attachments {
-		if attachment.Shared {
-			in.Text, in.Forwarded = strings.TrimSpace(in.Text+"\n[forwarded] "+readable(attachment.Text)), true
+	in.Text, in.Attachments, in.Forwarded = m.content()
+	in.Unreadable = channel.UnknownKind
+	return in
+}
+
+// content gathers a message's words and files, and reports whether any are someone else's.
+func (m message) content() (text string, files []messaging.Attachment, forwarded bool) {
+	text = withBlocks(strings.TrimSpace(readable(m.Text)), m.Blocks, m.Bot == "")
+	for _, f := range m.Files {
+		files = append(files, f.attachment(true))
+	}
+	for _, a := range m.Attachments {
+		if words := a.words(); words != "" {
+			text, forwarded = joinFilled("\n", text, words), forwarded || !a.pasted()
+		}
+		for _, f := range a.Files {
+			files, forwarded = append(files, f.attachment(false)), true
 		}
 	}
-	for _, file := range m.Files {
-		in.Attachments = append(in.Attachments, messaging.Attachment{
-			Ref: cmp.Or(file.Download, file.URL), Name: file.Name, MediaType: file.MediaType, Size: file.Size, Voice: file.Subtype == "slack_audio",
-		})
-	}
-	return in
+	return text, files, forwarded
 }
 
 // readable undoes Slack's escapes, and spells out its links and mentions.

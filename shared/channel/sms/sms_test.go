@@ -1,9 +1,13 @@
 package sms
 
 import (
+	"crypto/sha1"
+	"encoding/base64"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 
 	"talaria/shared/channel/channeltest"
@@ -27,7 +31,11 @@ func twilio(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 
 func sign(t testing.TB, address, body string) *http.Request {
 	form, _ := url.ParseQuery(body)
-	return channeltest.NewRequest(t, address, body, "X-Twilio-Signature", signature(token, address, form))
+	signed := address
+	for _, name := range slices.Sorted(maps.Keys(form)) {
+		signed += name + form.Get(name)
+	}
+	return channeltest.NewRequest(t, address, body, "X-Twilio-Signature", base64.StdEncoding.EncodeToString(channeltest.HMAC(sha1.New, token, signed)))
 }
 
 func subject(t testing.TB) channeltest.Subject {

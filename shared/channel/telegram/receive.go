@@ -68,7 +68,7 @@ func (r *Receiver) Receive(request *http.Request, body []byte) (channel.Delivery
 }
 
 func decodeUpdate(body []byte) (update, error) {
-	var u update
+	u := update{raw: body}
 	if err := json.Unmarshal(body, &u); err != nil || u.ID == nil || u.Message != nil && u.Message.Chat.ID == 0 {
 		return u, fmt.Errorf("%w: it is not a Telegram update", channel.ErrMalformed)
 	}
@@ -91,7 +91,9 @@ func (r *Receiver) translate(ctx context.Context, u update) ([]channel.Incoming,
 	in.Text, in.Attachments, in.Bundle, in.Forwarded = strings.TrimSpace(m.words()), m.attachments(), m.Album, m.forwarded()
 	in.Continued = markup.UTF16(m.Text) >= continuedUnits
 	if in.Text == "" && in.Attachments == nil {
-		return nil, nil
+		if in.Unreadable = unreadable(u.raw); in.Unreadable == "" {
+			return nil, nil
+		}
 	}
 	if strings.Contains(in.Text, "@") && (in.From.Group || strings.HasPrefix(in.Text, "/")) {
 		if err := r.learnName(ctx); err != nil && in.From.Group {
@@ -152,11 +154,14 @@ func (r *Receiver) readAddress(in *channel.Incoming, m *message) bool {
 
 func (r *Receiver) readReply(in *channel.Incoming, m *message) {
 	if parent := m.repliedTo(); parent != nil {
-		in.Quote, in.QuoteAccount = parent.words(), messaging.UnknownAccount
+		in.Quote, in.QuoteAccount = parent.quoted(), messaging.UnknownAccount
 		switch {
 		case parent.From == nil || parent.forwarded():
 		case r.isSelf(parent.From), parent.From.IsBot && !in.From.Group:
 			in.QuoteAccount, in.Addressed = "", true
+			if parent.Photo != nil && in.Attachments == nil { // Telegram keeps no name for a photo, so only the picture can say which it was.
+				in.Attachments = parent.attachments()
+			}
 		default:
 			in.QuoteAccount = parent.From.account()
 			if in.Attachments == nil {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"talaria/shared/base/messaging"
+	"talaria/shared/channel"
 )
 
 type update struct {
@@ -21,11 +22,27 @@ type update struct {
 		Message *message `json:"message"`
 		Data    string   `json:"data"`
 	} `json:"callback_query"`
+	raw []byte
 }
 
 type chat struct {
-	ID   int64  `json:"id"`
-	Type string `json:"type"`
+	ID       int64  `json:"id"`
+	Type     string `json:"type"`
+	Title    string `json:"title"`
+	Name     string `json:"first_name"`
+	Username string `json:"username"`
+}
+
+type location struct {
+	Latitude  json.Number `json:"latitude"`
+	Longitude json.Number `json:"longitude"`
+}
+
+func (l *location) words() string {
+	if l == nil {
+		return ""
+	}
+	return fmt.Sprintf("[location %s, %s]", l.Latitude, l.Longitude)
 }
 
 type entity struct {
@@ -43,6 +60,17 @@ type file struct {
 	Size      int64  `json:"file_size"`
 	Width     int64  `json:"width"`
 	Height    int64  `json:"height"`
+}
+
+// media is the one file that a message, or a block of a rich one, may hold.
+type media struct {
+	Photo     []file `json:"photo"`
+	Document  *file  `json:"document"`
+	Audio     *file  `json:"audio"`
+	Voice     *file  `json:"voice"`
+	Video     *file  `json:"video"`
+	VideoNote *file  `json:"video_note"`
+	Animation *file  `json:"animation"`
 }
 
 type message struct {
@@ -67,23 +95,35 @@ type message struct {
 	ForwardDate  int64     `json:"forward_date"`
 	ViaBot       *User     `json:"via_bot"`
 
-	Album     string `json:"media_group_id"`
-	Photo     []file `json:"photo"`
-	Document  *file  `json:"document"`
-	Audio     *file  `json:"audio"`
-	Voice     *file  `json:"voice"`
-	Video     *file  `json:"video"`
-	VideoNote *file  `json:"video_note"`
-	Animation *file  `json:"animation"`
+	Album string `json:"media_group_id"`
+	media
+	LivePhoto *struct {
+		file
+		Still []file `json:"photo"`
+	} `json:"live_photo"`
 
+	Rich      *rich `json:"rich_message"`
+	Checklist *struct {
+		Title string `json:"title"`
+		Tasks []struct {
+			Text     string   `json:"text"`
+			Entities []entity `json:"text_entities"`
+			Done     int64    `json:"completion_date"`
+			DoneBy   *User    `json:"completed_by_user"`
+		} `json:"tasks"`
+	} `json:"checklist"`
+	Story *struct {
+		Chat chat `json:"chat"`
+	} `json:"story"`
+	Dice *struct {
+		Emoji string `json:"emoji"`
+		Value int    `json:"value"`
+	} `json:"dice"`
 	Sticker *struct {
 		Emoji string `json:"emoji"`
 	} `json:"sticker"`
-	Location *struct {
-		Latitude  json.Number `json:"latitude"`
-		Longitude json.Number `json:"longitude"`
-	} `json:"location"`
-	Venue *struct {
+	Location *location `json:"location"`
+	Venue    *struct {
 		Title   string `json:"title"`
 		Address string `json:"address"`
 	} `json:"venue"`
@@ -139,7 +179,20 @@ func (m *message) words() string {
 	case m.Location != nil && m.Venue != nil:
 		return fmt.Sprintf("[location %s, %s: %s, %s]", m.Location.Latitude, m.Location.Longitude, m.Venue.Title, m.Venue.Address)
 	case m.Location != nil:
-		return fmt.Sprintf("[location %s, %s]", m.Location.Latitude, m.Location.Longitude)
+		return m.Location.words()
+	case m.Rich != nil && m.Text == "":
+		return m.Rich.markdown()
+	case m.Dice != nil:
+		return fmt.Sprintf("[%s thrown: %d]", m.Dice.Emoji, m.Dice.Value)
+	case m.Story != nil:
+		by := m.Story.Chat
+		return fmt.Sprintf("[a story by %s. Telegram does not show bots what is in a story; a screenshot would do]", cmp.Or(by.Title, by.Name, by.Username, "someone"))
+	case m.Checklist != nil:
+		lines := []string{"[checklist] " + m.Checklist.Title}
+		for _, task := range m.Checklist.Tasks {
+			lines = append(lines, checkbox(task.Done != 0 || task.DoneBy != nil)+" "+withLinks(task.Text, task.Entities))
+		}
+		return strings.Join(lines, "\n- ")
 	case m.Contact != nil:
 		return fmt.Sprintf("[contact %s, %s]", m.Contact.name(), m.Contact.Phone)
 	case m.Poll != nil:
@@ -166,7 +219,19 @@ func withLinks(text string, entities []entity) string {
 	return out.String() + string(utf16.Decode(units[done:]))
 }
 
+// quoted is a message's words, and the names of its files.
+func (m *message) quoted() string { return channel.WithFileNames(m.words(), m.attachments()) }
+
 func (m *message) attachments() []messaging.Attachment {
+	own := m.media
+	if live := m.LivePhoto; live != nil && own.Photo == nil {
+		own.Photo, own.Video = live.Still, &live.file
+	}
+	return append(own.attachment(m.Voice != nil && !m.forwarded()), m.Rich.attachments()...)
+}
+
+// attachment takes spoken to mean that the file is the sender's own words.
+func (m media) attachment(spoken bool) []messaging.Attachment {
 	var found *file
 	var name, mediaType string
 	switch {
@@ -187,6 +252,6 @@ func (m *message) attachments() []messaging.Attachment {
 	}
 	return []messaging.Attachment{{
 		Ref: found.ID, Name: cmp.Or(found.Name, name), MediaType: cmp.Or(found.MediaType, mediaType),
-		Size: found.Size, Voice: m.Voice != nil && !m.forwarded(),
+		Size: found.Size, Voice: spoken,
 	}}
 }

@@ -62,6 +62,9 @@ func (r receiver) Receive(request *http.Request, body []byte) (none channel.Deli
 		return none, nil
 	}
 	in := channel.Incoming{ID: m.ID, Account: m.Sender, Text: m.Text + m.Link, From: messaging.Address{Platform: Platform, Chat: m.Sender}}
+	if m.Type != "text" && m.Type != "event" {
+		in.Unreadable = channel.UnknownKind
+	}
 	if m.Type == "location" {
 		in.Text = strings.TrimSuffix(fmt.Sprintf("[location %s, %s: %s", m.Latitude, m.Longitude, m.Place), ": ") + "]"
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/sha1"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -11,6 +12,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"testing"
 
 	"talaria/shared/channel/channeltest"
@@ -56,7 +59,8 @@ func sign(t testing.TB, address, body string) *http.Request {
 	data = append(data, bytes.Repeat([]byte{byte(padding)}, padding)...)
 	cipher.NewCBCEncrypter(block, raw[:16]).CryptBlocks(data, data)
 	sealed := base64.StdEncoding.EncodeToString(data)
-	return channeltest.NewRequest(t, address+"?timestamp=1&nonce=2&msg_signature="+signature(token, "1", "2", sealed), "<xml><Encrypt>"+sealed+"</Encrypt></xml>")
+	proof := sha1.Sum([]byte(strings.Join(slices.Sorted(slices.Values([]string{token, "1", "2", sealed})), "")))
+	return channeltest.NewRequest(t, fmt.Sprintf("%s?timestamp=1&nonce=2&msg_signature=%x", address, proof), "<xml><Encrypt>"+sealed+"</Encrypt></xml>")
 }
 
 func subject(t testing.TB) channeltest.Subject {

@@ -8,10 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 
 	"talaria/shared/base/messaging"
-	"talaria/shared/channel"
 	"talaria/shared/channel/httpapi"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
@@ -93,29 +91,4 @@ func (c *client) Fetch(ctx context.Context, _ messaging.Address, attachment mess
 	}
 	size, _ := file.Size.Int64() // With none, the download is still bounded.
 	return c.api.Download(ctx, httpapi.Request{Path: file.URL, MaxBytes: maxDownloadBytes}, max(size, attachment.Size))
-}
-
-// upload stores a file, and returns the kind of message that shows it and that message's content.
-func (c *client) upload(ctx context.Context, file channel.File) (kind string, content object, err error) {
-	const maxImageBytes, maxAudioBytes = 5 << 20, 16 << 20
-	file.MediaType, _, _ = strings.Cut(file.MediaType, ";")
-	kind, content = "document", object{"filename": httpapi.FileName(&file)}
-	switch {
-	case (file.MediaType == "image/jpeg" || file.MediaType == "image/png") && len(file.Data) <= maxImageBytes:
-		kind, content = "image", object{}
-	case (file.MediaType == "audio/ogg" || file.MediaType == "audio/mpeg") && len(file.Data) <= maxAudioBytes:
-		kind, content = "audio", object{}
-	case strings.HasPrefix(file.MediaType, "text/"): // The only kind of text that it takes.
-		file.MediaType = "text/plain"
-	}
-	request, err := httpapi.Upload(c.number+"/media", map[string]string{"messaging_product": Platform, "type": file.MediaType}, "file", &file)
-	if err != nil {
-		return "", nil, err
-	}
-	var stored struct {
-		ID string `json:"id"`
-	}
-	err = c.call(ctx, request, &stored)
-	content["id"] = stored.ID
-	return kind, content, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,7 @@ type choice struct {
 
 type message struct {
 	ID      string `json:"id"`
+	Type    string `json:"type"`
 	Phone   string `json:"from"`
 	User    string `json:"from_user_id"`
 	Group   string `json:"group_id"`
@@ -36,6 +38,9 @@ type message struct {
 		Forwarded      bool `json:"forwarded"`
 		ForwardedOften bool `json:"frequently_forwarded"`
 	} `json:"context"`
+	Unsupported struct {
+		Type string `json:"type"`
+	} `json:"unsupported"`
 	Text struct {
 		Body string `json:"body"`
 	} `json:"text"`
@@ -67,7 +72,7 @@ type message struct {
 	} `json:"contacts"`
 }
 
-// incoming reports false for reactions, orders, system notices and groups.
+// incoming reports false for reactions, system notices and groups.
 func (m message) incoming(c change) (channel.Incoming, bool) {
 	account := cmp.Or(m.Phone, m.User)
 	in := channel.Incoming{
@@ -92,7 +97,12 @@ func (m message) incoming(c change) (channel.Incoming, bool) {
 			in.Text = cmp.Or(picked.Title, picked.Text)
 		}
 	}
-	return in, m.ID != "" && m.Group == "" && (in.Text != "" || in.Attachments != nil)
+	kind := cmp.Or(m.Unsupported.Type, m.Type)
+	silent := slices.Contains([]string{"reaction", "system", "request_welcome", "edit", "revoke", "pin", "keep_in_chat", "media_placeholder"}, kind)
+	if in.Text == "" && in.Attachments == nil {
+		in.Unreadable = cmp.Or(map[string]string{"order": "an order", "poll_creation": "a poll"}[kind], channel.UnknownKind)
+	}
+	return in, m.ID != "" && m.Group == "" && !silent
 }
 
 func (m message) words() string {

@@ -50,14 +50,7 @@ func (c *client) Typing(ctx context.Context, to messaging.Address) error {
 func (c *client) sendFreely(ctx context.Context, message channel.Outgoing) (string, error) {
 	chat := message.To.Chat
 	if message.File != nil {
-		kind, content, err := c.upload(ctx, *message.File)
-		if err != nil {
-			return "", err
-		}
-		if message.Repeat && kind != "audio" {
-			content["caption"] = channel.RepeatMark
-		}
-		return c.post(ctx, chat, kind, content)
+		return c.sendFile(ctx, message)
 	}
 	text := message.Marked(message.Piece.Markup)
 	if len(message.Buttons) == 0 {

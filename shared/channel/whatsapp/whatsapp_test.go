@@ -1,10 +1,12 @@
 package whatsapp_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +53,8 @@ func (m sent) post() (post channeltest.Post, valid bool) {
 	return post, valid
 }
 
+var takenTypes = regexp.MustCompile(`^(text/plain|image/(jpeg|png)|audio/|video/(mp4|3gpp)|application/(pdf|msword|vnd\.ms-|vnd\.openxmlformats-))`)
+
 func graph(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 	var m sent
 	switch path := strings.TrimPrefix(r.URL.Path, "/v24.0"); {
@@ -60,7 +64,7 @@ func graph(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 		channeltest.Answer(w, 200, object{"display_phone_number": "15550100"})
 	case path == "/list":
 		channeltest.Answer(w, 200, object{"url": api.URL + "/download", "file_size": 19})
-	case path == "/55/media":
+	case path == "/55/media" && takenTypes.MatchString(r.FormValue("type")):
 		channeltest.Answer(w, 200, object{"id": string(channeltest.FormFile(r, "file"))})
 	case path == "/55/messages" && json.NewDecoder(r.Body).Decode(&m) == nil:
 		if post, valid := m.post(); valid {
@@ -74,7 +78,7 @@ func graph(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 }
 
 func sign(t testing.TB, url, body string) *http.Request {
-	return channeltest.NewRequest(t, url, body, "X-Hub-Signature-256", "sha256="+channel.HexHMAC(secret, "", []byte(body)))
+	return channeltest.NewRequest(t, url, body, "X-Hub-Signature-256", fmt.Sprintf("sha256=%x", channeltest.HMAC(sha256.New, secret, body)))
 }
 
 func notification(field, item string) string {
@@ -186,5 +190,37 @@ func TestAReminderOutsideTheWindowArrivesOnceThePersonWrites(t *testing.T) {
 	w := channeltest.NewWorld(t, s)
 	if _, post := w.Send(w.Message(messaging.Address{Chat: s.Person, Extra: lapsed}, "Call\nBo")); !strings.Contains(post.Markup, `"text":"Call Bo"`) {
 		t.Errorf("with a template the chat shows %+v", post)
+	}
+}
+
+func TestWhatCannotBeReadGetsAnAnswerButOnlyForSomeoneAllowed(t *testing.T) {
+	for message, want := range map[string]string{
+		`"from":"4470001","type":"unsupported","unsupported":{"type":"poll_creation"}`: "I cannot read a poll. Please send it as text, a picture or a file.",
+		`"from":"4470001","type":"order","order":{}`:                                   "I cannot read an order",
+		`"from":"4470001","type":"reaction","reaction":{"emoji":"x"}`:                  "",
+		`"from":"4470009","type":"order","order":{}`:                                   "I do not know you yet",
+	} {
+		w := channeltest.NewWorld(t, open(t))
+		w.Serve(sign(t, w.URL, notification("messages", `{"id":"1",`+message+`}`)))
+		if got := w.Told(); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s was answered with %q, want %q", message, got, want)
+		}
+	}
+}
+
+func TestAFileGoesUnderATypeThatWhatsAppTakesOrTheChatIsToldWhyNot(t *testing.T) {
+	for _, tc := range []struct {
+		file  channel.File
+		taken bool
+	}{
+		{channel.File{Name: "costs.XLSX", MediaType: "application/zip", Data: []byte("PK\x00")}, true},
+		{channel.File{Name: "data.json", MediaType: "application/json", Data: []byte("{}")}, true},
+		{channel.File{Name: "all.zip", MediaType: "application/zip", Data: []byte("PK\x00")}, false},
+	} {
+		w := channeltest.NewWorld(t, open(t))
+		_, post := w.Send(channel.Outgoing{To: w.Hear(channeltest.Event{Text: "hi"}).From, File: &tc.file})
+		if sent := string(post.File) == string(tc.file.Data); sent != tc.taken || !sent && !strings.Contains(post.Markup, "would not take all.zip") {
+			t.Errorf("%s became %+v", tc.file.Name, post)
+		}
 	}
 }

@@ -87,5 +87,9 @@ func (g *Gateway) accept(ctx context.Context, d *door, message channel.Incoming)
 		input.Attachments = nil
 		return false, d.conversations.Accept(ctx, id, input)
 	}
+	if message.Unreadable != "" {
+		g.log.Info("told a sender that a message cannot be read", "platform", message.From.Platform, "kind", message.Unreadable)
+		input.Kind, input.Text = conversation.Notice, "I cannot read "+message.Unreadable+". Please send it as text, a picture or a file."
+	}
 	return true, d.conversations.Accept(ctx, id, g.throttle(ctx, d, input))
 }

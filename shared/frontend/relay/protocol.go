@@ -70,6 +70,7 @@ type arrival struct {
 	Aliases      []string               `json:"aliases,omitempty"`
 	Bundle       string                 `json:"bundle,omitempty"`
 	Continued    bool                   `json:"continued,omitempty"`
+	Unreadable   string                 `json:"unreadable,omitempty"`
 }
 
 // reply is a queued message.

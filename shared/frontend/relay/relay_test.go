@@ -3,6 +3,8 @@ package relay
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -16,6 +18,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/channel"
+	"talaria/shared/channel/channeltest"
 	"talaria/shared/config"
 	"talaria/shared/store"
 	"talaria/shared/store/inmemory"
@@ -157,7 +160,7 @@ func TestRepliesLeaveInOrderAndOneThatWasTakenBeforeIsMarked(t *testing.T) {
 func (w *world) post(key string, age time.Duration, body string) int {
 	r, stamp := httptest.NewRequestWithContext(w.t.Context(), http.MethodPost, "/hooks/main/relay", strings.NewReader(body)), strconv.FormatInt(time.Now().Add(-age).Unix(), 10)
 	r.Header.Set(timeHeader, stamp)
-	r.Header.Set(signatureHeader, channel.HexHMAC(key, stamp+".", []byte(body)))
+	r.Header.Set(signatureHeader, hex.EncodeToString(channeltest.HMAC(sha256.New, key, stamp+"."+body)))
 	recorder := httptest.NewRecorder()
 	w.handler.ServeHTTP(recorder, r)
 	return recorder.Code

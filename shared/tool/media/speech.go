@@ -115,6 +115,10 @@ func (s Service) Transcribe(ctx context.Context, scene conversation.Scene, name 
 	if len(audio) > maxRecording {
 		return "", fmt.Errorf("a recording may have %d MB", maxRecording/1_000_000)
 	}
+	extension, audio, err := forTranscription(name, audio)
+	if err != nil {
+		return "", err
+	}
 	listener, _ := s.listener() // CanTranscribe has found it.
 	settings := s.Config.STT
 	route, fields := "/audio/transcriptions", map[string]string{"model": cmp.Or(settings.OpenAI.Model, "whisper-1"), "language": settings.Language}
@@ -129,7 +133,7 @@ func (s Service) Transcribe(ctx context.Context, scene conversation.Scene, name 
 	limit := time.Duration(cmp.Or(settings.Timeout, 30)) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	contentType, body := upload(fields, name, audio)
+	contentType, body := upload(fields, extension, audio)
 	charge := service.Charge{Name: cmp.Or(fields["model"], fields["model_id"]), Purpose: "transcription", Units: float64(len(audio)) / minuteBytes}
 	send := func() (service.Response, error) { return listener.Send(ctx, route, contentType, body) }
 	heard, err := service.Decode[struct{ Text string }](s.pay(ctx, scene, listener, charge, send))
@@ -143,18 +147,13 @@ func (s Service) Transcribe(ctx context.Context, scene conversation.Scene, name 
 }
 
 // upload builds a form in memory, where writing cannot fail.
-func upload(fields map[string]string, name string, audio []byte) (contentType string, body []byte) {
+func upload(fields map[string]string, extension string, audio []byte) (contentType string, body []byte) {
 	var buffer bytes.Buffer
 	form := multipart.NewWriter(&buffer)
 	for field, value := range fields {
 		if value != "" {
 			_ = form.WriteField(field, value)
 		}
-	}
-	// Services go by the extension, and some do not know Telegram's .oga.
-	extension := strings.ToLower(path.Ext(name))
-	if extension == "" || bytes.HasPrefix(audio, []byte("OggS")) {
-		extension = ".ogg"
 	}
 	file, _ := form.CreateFormFile("file", "voice"+extension)
 	_, _ = file.Write(audio)

@@ -10,7 +10,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -150,7 +149,7 @@ func convert(response service.Response) (page, error) {
 	if !strings.HasPrefix(sniffed, "text/") && (sniffed != "application/octet-stream" || !strings.HasPrefix(stated, "text/")) {
 		return page{}, fmt.Errorf("this is %s, not text; use vision_analyze for an image, or download it in the terminal", sniffed)
 	}
-	text := charset.Decode(response.Body, cmp.Or(parameters["charset"], declaredCharset(response.Body)))
+	text := charset.Decode(response.Body, cmp.Or(parameters["charset"], charset.Declared(response.Body)))
 	var compact bytes.Buffer
 	if json.Compact(&compact, []byte(text)) == nil {
 		return page{Content: compact.String()}, nil
@@ -165,14 +164,4 @@ func convert(response service.Response) (page, error) {
 		return page{}, fmt.Errorf("the page is over the limit of %d MB for HTML", maxMarkup>>20)
 	}
 	return readHTML(text, response.URL)
-}
-
-var declaration = regexp.MustCompile(`(?i)<(?:\?xml[^>]+encoding|meta[^>]+charset)\s*=\s*["']?([\w-]+)`)
-
-// declaredCharset is what a page or a feed says of itself, if anything.
-func declaredCharset(body []byte) string {
-	if match := declaration.FindSubmatch(body[:min(len(body), 64<<10)]); match != nil {
-		return string(match[1])
-	}
-	return ""
 }

@@ -3,6 +3,7 @@ package slacktest
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,7 +16,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"talaria/shared/channel"
 	"talaria/shared/channel/channeltest"
 )
 
@@ -125,7 +125,7 @@ func (s *Server) post(r *http.Request) (answer object, fault string) {
 func Sign(t testing.TB, url, body string) *http.Request {
 	stamp := strconv.FormatInt(time.Now().Unix(), 10)
 	return channeltest.NewRequest(t, url, body,
-		"X-Slack-Request-Timestamp", stamp, "X-Slack-Signature", "v0="+channel.HexHMAC(Secret, "v0:"+stamp+":", []byte(body)))
+		"X-Slack-Request-Timestamp", stamp, "X-Slack-Signature", fmt.Sprintf("v0=%x", channeltest.HMAC(sha256.New, Secret, "v0:"+stamp+":"+body)))
 }
 
 // Callback wraps an event as the Events API does.
