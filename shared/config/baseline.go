@@ -51,7 +51,7 @@ func digests(key string, d *Draft) (map[string]string, leafList, error) {
 		all[variableItem+name] = digest(key, value)
 	}
 	for _, setting := range settings {
-		all[settingItem+setting.key()] = digest(key, setting.text())
+		all[settingItem+setting.key] = digest(key, setting.text())
 	}
 	return all, settings, err
 }

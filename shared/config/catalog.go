@@ -63,6 +63,8 @@ type Platform struct {
 	Name string
 	// Prefix starts the names of its variables. Empty means its name in capitals.
 	Prefix string
+	// Section is set if config.yaml has a top-level section of its name, which holds Groups.
+	Section bool
 	// Spell, if set, gives the one spelling of an account's id.
 	Spell func(id string) string
 	// Caveat, if set, is for whoever has a job report there.

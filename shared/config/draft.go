@@ -107,7 +107,7 @@ func (d *Draft) SetKey(key, value string) error {
 	if IsSecret(key) && value != "" && !placeholder.MatchString(value) {
 		secret, value = value, "${"+name+"}"
 	}
-	text, err := SetKey(d.YAML, key, value, d.env())
+	text, err := d.declared.SetKey(d.YAML, key, value, d.env())
 	if err == nil && secret != "" {
 		err = d.Set(name, secret)
 	}
@@ -123,7 +123,7 @@ func (d *Draft) AddEntry(section, name string, value any) error {
 	if err != nil {
 		return err
 	}
-	text, err := SetKey(d.YAML, section+"."+name, string(entry), nil)
+	text, err := d.declared.SetKey(d.YAML, section+"."+name, string(entry), nil)
 	if err == nil {
 		d.YAML = text
 	}

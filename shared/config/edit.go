@@ -13,8 +13,8 @@ import (
 
 // SetKey returns a config.yaml with one dotted key set and every other line as
 // it was. It refuses a result that would not load.
-func SetKey(text, key, value string, env Env) (string, error) {
-	path, t, err := resolveKey(key)
+func (c Catalog) SetKey(text, key, value string, env Env) (string, error) {
+	path, t, err := c.resolveKey(key)
 	if err != nil {
 		return "", err
 	}
@@ -28,7 +28,7 @@ func SetKey(text, key, value string, env Env) (string, error) {
 	if text, err = rewrite(splitLines(text), root, path, valueNode(value, t)); err != nil {
 		return "", err
 	}
-	if _, _, err := parseSettings(text, env); err != nil {
+	if _, _, err := c.parseSettings(text, env); err != nil {
 		return "", fmt.Errorf("%s is unchanged: %w", key, err)
 	}
 	return text, nil

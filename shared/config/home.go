@@ -169,9 +169,13 @@ func (h *Home) build(agent string, texts homeTexts) (*Config, error) {
 
 func (h *Home) variables(agent string, texts homeTexts) (Env, []string) {
 	env, warnings := ParseEnv(texts.env)
-	referred := references(texts.YAML)
+	inheritsAll := agent == cmp.Or(h.Agent, MainAgent)
+	var referred []string
+	if !inheritsAll {
+		referred = references(texts.YAML)
+	}
 	for name, value := range h.Process {
-		if agent == cmp.Or(h.Agent, MainAgent) || h.Declared.is(name, lendable) || slices.Contains(referred, name) {
+		if inheritsAll || h.Declared.is(name, lendable) || slices.Contains(referred, name) {
 			env[name] = value
 		}
 	}

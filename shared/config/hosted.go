@@ -23,11 +23,11 @@ func HostChange(before, after *Draft) (string, error) {
 		return "", err
 	}
 	for _, setting := range slices.Concat(was, now) {
-		if was.text(setting.key()) == now.text(setting.key()) {
+		if was.text(setting.key) == now.text(setting.key) {
 			continue
 		}
 		// A reference could send a lent key elsewhere, so an owner refers only to what the same change supplies.
-		foreign := slices.ContainsFunc(now.references(setting.key()), func(name string) bool { return !slices.Contains(changed, name) || after.process[name] != "" })
+		foreign := slices.ContainsFunc(now.references(setting.key), func(name string) bool { return !slices.Contains(changed, name) || after.process[name] != "" })
 		if foreign || setting.hostOnly() || was.startsProgram(setting) || now.startsProgram(setting) {
 			return setting.String(), nil
 		}
@@ -44,14 +44,14 @@ func (l leaf) hostOnly() bool {
 // startsProgram reports whether a setting belongs to a stdio server.
 func (all leafList) startsProgram(setting leaf) bool {
 	const section = "mcp_servers"
-	return setting.path[0] == section && (len(setting.path) < 3 || all.text(leaf{path: []string{section, setting.path[1], "command"}}.key()) != "")
+	return setting.path[0] == section && (len(setting.path) < 3 || all.text(leafKey(section, setting.path[1], "command")) != "")
 }
 
 // references names the variables that a config.yaml refers to.
-func references(configYAML string) (names []string) {
-	all, _ := leavesOf(configYAML) // Loading it reports a file that cannot be parsed.
-	for _, setting := range all {
-		names = append(names, setting.references()...)
+func references(configYAML string) []string {
+	root, err := parseYAML(configYAML)
+	if err != nil {
+		return nil // Loading it reports that.
 	}
-	return names
+	return leaf{node: root}.references()
 }

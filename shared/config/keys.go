@@ -23,7 +23,7 @@ func (c *Config) Get(key string) (*yaml.Node, error) {
 	if key == "" {
 		return node, nil
 	}
-	path, _, err := resolveKey(key)
+	path, _, err := c.Declared.resolveKey(key)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +36,22 @@ func (c *Config) Get(key string) (*yaml.Node, error) {
 }
 
 func (c *Config) tree() *yaml.Node {
-	var root yaml.Node
-	if err := root.Encode(c.Settings); err != nil {
-		panic(fmt.Sprintf("a type in Settings has no YAML form: %v", err))
+	encode := func(value any) *yaml.Node {
+		var node yaml.Node
+		if err := node.Encode(value); err != nil {
+			panic(fmt.Sprintf("a type in Settings has no YAML form: %v", err))
+		}
+		return &node
 	}
-	return &root
+	root := encode(c.Settings)
+	for _, name := range c.Declared.sections() {
+		root.Content = append(root.Content, textNode(name), encode(c.GroupsOf(name)))
+	}
+	return root
 }
 
 // resolveKey finds a dotted key's type. A section with a default, such as model, stands for that.
-func resolveKey(key string) ([]string, reflect.Type, error) {
+func (c Catalog) resolveKey(key string) ([]string, reflect.Type, error) {
 	path, t := strings.Split(key, "."), reflect.TypeFor[Settings]()
 	for i := 0; i < len(path); i++ {
 		// Models have dots in their names, which are told from other keys by their provider's colon.
@@ -55,7 +62,7 @@ func resolveKey(key string) ([]string, reflect.Type, error) {
 			path = slices.Replace(path, i, i+2, path[i]+"."+path[i+1])
 		}
 		name := path[i]
-		field, ok := fieldOf(t, name)
+		field, ok := c.fieldOf(t, name)
 		if !ok || name == "" {
 			return nil, nil, fmt.Errorf("%.80q is not a known key; `talaria config get` lists them", key)
 		}
@@ -81,7 +88,7 @@ func fieldOf(t reflect.Type, name string) (reflect.StructField, bool) {
 				if inner, ok := fieldOf(field.Type, name); ok {
 					return inner, true
 				}
-			} else if field.IsExported() && cmp.Or(tag, strings.ToLower(field.Name)) == name {
+			} else if field.IsExported() && tag != "-" && cmp.Or(tag, strings.ToLower(field.Name)) == name {
 				return field, true
 			}
 		}

@@ -11,11 +11,12 @@ import (
 // leaf is one value of a config.yaml as it was written: a scalar or a whole list.
 type leaf struct {
 	path []string
+	// key tells leaves apart, which String does not, since a model's name may hold dots.
+	key  string
 	node *yaml.Node
 }
 
-// key tells leaves apart, which String does not, since a model's name may hold dots.
-func (l leaf) key() string { return strings.Join(l.path, "\n") }
+func leafKey(path ...string) string { return strings.Join(path, "\n") }
 
 func (l leaf) String() string { return strings.Join(l.path, ".") }
 
@@ -49,7 +50,7 @@ func (l leaf) references() (names []string) {
 type leafList []leaf
 
 func (all leafList) index(key string) int {
-	return slices.IndexFunc(all, func(l leaf) bool { return l.key() == key })
+	return slices.IndexFunc(all, func(l leaf) bool { return l.key == key })
 }
 
 // text is empty for a key that is not set.
@@ -68,7 +69,7 @@ func (all leafList) references(key string) []string {
 }
 
 func (all leafList) with(l leaf) leafList {
-	if at := all.index(l.key()); at >= 0 {
+	if at := all.index(l.key); at >= 0 {
 		all[at] = l
 		return all
 	}
@@ -106,7 +107,7 @@ func (all leafList) gather(path []string, node *yaml.Node) leafList {
 	case slices.Equal(path, []string{"model"}):
 		path = []string{"model", "default"}
 	}
-	return all.with(leaf{path, node})
+	return all.with(leaf{path, leafKey(path...), node})
 }
 
 // withoutAliases copies a tree, whose size parseYAML has bounded.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,13 +18,13 @@ import (
 
 var placeholder = regexp.MustCompile(`\$\{(?:env:)?([A-Za-z_]\w*)\}`)
 
-func parseSettings(text string, env Env) (Settings, []string, error) {
+func (c Catalog) parseSettings(text string, env Env) (Settings, []string, error) {
 	settings := Defaults()
 	root, err := parseYAML(text)
 	if err != nil {
 		return settings, nil, err
 	}
-	r := reader{env: env}
+	r := reader{env: env, declared: c}
 	if root = r.read(root, "", reflect.TypeFor[Settings](), ""); len(r.faults) > 0 {
 		return settings, nil, errors.Join(r.faults...)
 	}
@@ -31,7 +32,7 @@ func parseSettings(text string, env Env) (Settings, []string, error) {
 		return settings, nil, fmt.Errorf("config.yaml has over %d bytes with its variables filled in", maxYAMLBytes)
 	}
 	if root != nil {
-		if err := root.Decode(&settings); err != nil {
+		if err := cmp.Or(root.Decode(&settings), c.readGroups(root, &settings.Channels)); err != nil {
 			return settings, nil, fmt.Errorf("config.yaml: %w", err)
 		}
 	}
@@ -105,6 +106,7 @@ func decodeDocument(text string) (*yaml.Node, error) {
 // reader checks a YAML tree against the type that it will fill, so that each fault is named by its key.
 type reader struct {
 	env      Env
+	declared Catalog
 	warnings []string
 	faults   []error
 	// filled counts the bytes that variables have put in.
@@ -158,7 +160,7 @@ func (r *reader) readPairs(mapping *yaml.Node, parent string, t reflect.Type) []
 		if other, _ := pairOf(mapping, "default"); key == "model.model" && other == nil {
 			name = textNode("default") // Hermes takes either name.
 		}
-		field, known := fieldOf(t, name.Value)
+		field, known := r.declared.fieldOf(t, name.Value)
 		switch {
 		case name.Tag == "!!merge" && value.Kind != yaml.SequenceNode:
 			value = r.read(value, parent, t, "")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"talaria/shared/app/declared"
 	"talaria/shared/config"
 )
 
@@ -63,7 +64,7 @@ func TestSetKeyChangesOnlyThatKey(t *testing.T) {
 		{"a last name with dots", "", "budget.service_prices.lab:v1.5", "2", "budget:\n  service_prices:\n    lab:v1.5: 2\n"},
 		{"model grows", "model: a:b\n", "model.max_tokens", "9", "model:\n  default: a:b\n  max_tokens: 9\n"},
 	} {
-		if got, err := config.SetKey(tc.before, tc.key, tc.value, nil); err != nil || got != tc.after {
+		if got, err := declared.All().SetKey(tc.before, tc.key, tc.value, nil); err != nil || got != tc.after {
 			t.Errorf("%s: SetKey = %q, %v; want %q", tc.name, got, err, tc.after)
 		}
 	}

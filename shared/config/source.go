@@ -46,7 +46,7 @@ func New(agent string, files Files, env Env) (*Config, error) {
 
 // New builds a Config from files and variables.
 func (c Catalog) New(agent string, files Files, env Env) (*Config, error) {
-	settings, warnings, err := parseSettings(files.YAML, env)
+	settings, warnings, err := c.parseSettings(files.YAML, env)
 	if err != nil {
 		return nil, err
 	}

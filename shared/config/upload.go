@@ -176,19 +176,19 @@ func (u *upload) mergeSettings() (string, error) {
 	var merged leafList
 	sent := false
 	for _, theirs := range u.theirSettings {
-		if u.ourSettings.index(theirs.key()) < 0 && u.sends(settingItem+theirs.key(), theirs.String()) {
+		if u.ourSettings.index(theirs.key) < 0 && u.sends(settingItem+theirs.key, theirs.String()) {
 			sent = true
 			continue
 		}
 		merged = append(merged, theirs)
 	}
 	for _, ours := range u.ourSettings {
-		if u.sends(settingItem+ours.key(), ours.String()) {
+		if u.sends(settingItem+ours.key, ours.String()) {
 			merged, sent = merged.with(ours), true
 		}
 	}
 	switch {
-	case len(merged) == len(u.ourSettings) && !slices.ContainsFunc(merged, func(l leaf) bool { return l.text() != u.ourSettings.text(l.key()) }):
+	case len(merged) == len(u.ourSettings) && !slices.ContainsFunc(merged, func(l leaf) bool { return l.text() != u.ourSettings.text(l.key) }):
 		return u.home.YAML, nil
 	case !sent:
 		return u.stack.YAML, nil

@@ -147,7 +147,7 @@ func (s *Source) keys(to *config.Draft, report *Report) error {
 	}
 	for _, key := range waiting {
 		why := refusals[key].Error()
-		if _, err := (&config.Config{Settings: config.Defaults()}).Get(key); err != nil {
+		if _, err := (&config.Config{Settings: config.Defaults(), Declared: to.Declared()}).Get(key); err != nil {
 			why = "Talaria has no such setting, or not with that value"
 		}
 		report.skip(key, why)

@@ -32,3 +32,21 @@ func TestPlatformsDeclareTheirPrefixAndSpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlatformsSectionOfTheSettingsIsDeclaredToo(t *testing.T) {
+	text, err := declared.All().SetKey("matrix: {require_mention: false}\nslack: {allowed_chats: C1}\n", "telegram.require_mention", "off", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := declared.All().New(config.MainAgent, config.Files{YAML: text}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	slack := cfg.GroupsOf("slack")
+	if cfg.GroupsOf("telegram").RequireMention || !slack.RequireMention || len(slack.AllowedChats) != 1 || !cfg.GroupsOf("matrix").RequireMention || len(cfg.Warnings) != 1 {
+		t.Errorf("the sections are %+v, with the warnings %q", cfg.Groups, cfg.Warnings)
+	}
+	if shown, err := cfg.Get("discord.require_mention"); err != nil || shown.Value != "true" {
+		t.Errorf("Get = %+v, %v", shown, err)
+	}
+}

@@ -36,7 +36,7 @@ const (
 // Describe describes Discord.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Discord", Held: true,
+		Name: Platform, Title: "Discord", Section: true, Held: true,
 		Variables: []platform.Variable{
 			{Name: TokenVariable, Secret: true, Ask: "The bot's token", Required: true},
 			{Name: KeyVariable, Shelf: store.Inbound},

@@ -20,7 +20,7 @@ func Declare(platforms ...Description) config.Catalog {
 		"_ALLOW_BOTS", "_REQUIRE_MENTION", "_ALLOWED_CHANNELS", "_IGNORED_CHANNELS", "_FREE_RESPONSE_CHANNELS", "_OBSERVE_UNMENTIONED_GROUP_MESSAGES",
 	))}
 	for _, d := range platforms {
-		catalog.Platforms = append(catalog.Platforms, config.Platform{Name: d.Name, Prefix: d.Prefix, Spell: d.Spell, Caveat: d.Caveat})
+		catalog.Platforms = append(catalog.Platforms, config.Platform{Name: d.Name, Prefix: d.Prefix, Section: d.Section, Spell: d.Spell, Caveat: d.Caveat})
 		// Whatever starts like one of its variables is the platform's too.
 		families := []string{d.Variable("")}
 		for _, v := range d.Variables {

@@ -20,6 +20,8 @@ type Description struct {
 	Variables   []Variable
 	// Prefix starts the names of the variables that every platform has. Empty means its name in capitals.
 	Prefix string
+	// Section is set if config.yaml has a section of its name, which says when the bot speaks in groups.
+	Section bool
 	// Spell, if set, gives the one spelling of an account's id.
 	Spell func(id string) string
 	// Caveat, if set, is for whoever has a job report there.

@@ -29,7 +29,7 @@ const umbrella = "/talaria"
 // Describe describes Slack.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Slack", Held: true,
+		Name: Platform, Title: "Slack", Section: true, Held: true,
 		Variables: []platform.Variable{
 			{Name: TokenVariable, Secret: true, Ask: "The bot token (xoxb-…)", Required: true},
 			{Name: SecretVariable, Secret: true, Ask: "The signing secret", Shelf: store.Inbound},

@@ -19,7 +19,7 @@ var listedAccount = regexp.MustCompile(`^((telegram:)?\d+|\*)$`)
 // Describe describes Telegram.
 func Describe() platform.Description {
 	return platform.Description{
-		Name: Platform, Title: "Telegram",
+		Name: Platform, Title: "Telegram", Section: true,
 		Variables: []platform.Variable{
 			{Name: TokenVariable, Secret: true, Ask: "The bot's token", Required: true},
 			{Name: SecretVariable, Secret: true, Shelf: store.Inbound, Generated: true},
