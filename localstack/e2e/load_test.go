@@ -140,7 +140,7 @@ func TestNothingIsLostReorderedOrRepeatedUnderLoadAndFaults(t *testing.T) {
 			talking <- struct{}{}
 			defer func() { <-talking }()
 			for number := range perChat {
-				w.insist(s, telegramtest.Text(int64(1+chat*perChat+number), int64(owner+chat), idOf(chat, number)))
+				w.insist(s, telegramtest.Text(int64(1+chat*perChat+number), int64(owner+chat), "/queue "+idOf(chat, number)))
 				// Two messages in three come before the last is answered.
 				if number%3 == 2 {
 					w.await(idOf(chat, number), func() { s.strike(w, killOneIn) })

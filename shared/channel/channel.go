@@ -37,7 +37,7 @@ type Outgoing struct {
 	Input string
 	// Last is set on the final message of a reply.
 	Last bool
-	// Replace is the id of a preview to overwrite. An edit that changes nothing succeeds.
+	// Replace is the id of an earlier preview, which this one overwrites. An edit that changes nothing succeeds.
 	Replace string
 	// Repeat asks for RepeatMark at its head.
 	Repeat bool
@@ -50,6 +50,9 @@ type Draft struct {
 	Text  string
 	Tools []string
 }
+
+// Silent reports whether the message should make no sound, where the platform allows that.
+func (o Outgoing) Silent() bool { return o.Kind == messaging.Preview }
 
 // Marked puts RepeatMark at the head of text if the message asks for it.
 func (o Outgoing) Marked(text string) string {

@@ -41,6 +41,11 @@ type Typist interface {
 	Typing(ctx context.Context, to messaging.Address) error
 }
 
+// Eraser is a Sender that can delete a message of its own. Any whose previews have ids is one.
+type Eraser interface {
+	Erase(ctx context.Context, to messaging.Address, id string) error
+}
+
 // Fetcher is a Sender that can download attachments.
 type Fetcher interface {
 	// Fetch refuses, in words for the sender, a file over the platform's limit.

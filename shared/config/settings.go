@@ -69,8 +69,8 @@ type Turn struct {
 type Display struct {
 	// BusyInputMode is queue, steer or interrupt.
 	BusyInputMode string `yaml:"busy_input_mode" oneof:"queue steer interrupt"`
-	// ToolProgress is off or all.
-	ToolProgress string `yaml:"tool_progress" oneof:"off all" alias:"false=off true=all new=all verbose=all"`
+	// ToolProgress is off, new, all or verbose.
+	ToolProgress string `yaml:"tool_progress" oneof:"off new all verbose" alias:"false=off true=all"`
 	Streaming    bool   `yaml:"streaming"`
 }
 

@@ -15,6 +15,8 @@ const (
 	ConversationBell BellKind = ""
 	// PollBell asks for a look at the platform that Subject names.
 	PollBell BellKind = "poll"
+	// ProcessBell asks whether the background command that Subject names, which Conversation started, has ended.
+	ProcessBell BellKind = "process"
 	// ExpiryBell asks for deleting what the scope that Subject names no longer keeps.
 	ExpiryBell BellKind = "expiry"
 )
@@ -24,7 +26,7 @@ type Doorbell struct {
 	Format int      `json:"format"`
 	Agent  string   `json:"agent"`
 	Kind   BellKind `json:"kind,omitempty"`
-	// Conversation is set in a ConversationBell, and Subject in any other.
+	// Subject is empty in a ConversationBell.
 	Conversation string `json:"conversation,omitempty"`
 	Subject      string `json:"subject,omitempty"`
 }

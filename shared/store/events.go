@@ -10,3 +10,6 @@ const (
 
 // LearningKind marks the partition of the items for which the scheduler publishes LearningDue.
 const LearningKind = "learning"
+
+// ProcessKind marks the items for which the scheduler rings a ProcessBell. The partition names the conversation, and the sort key the command.
+const ProcessKind = "process"

@@ -21,6 +21,7 @@ import (
 	"talaria/shared/engine/meter"
 	"talaria/shared/engine/prompt"
 	"talaria/shared/engine/turn"
+	"talaria/shared/engine/voice"
 	"talaria/shared/engine/workspace"
 	"talaria/shared/hook"
 	"talaria/shared/model/llm"
@@ -95,7 +96,7 @@ func build(cfg *config.Config, options Options) *Agent {
 
 	workspaces := workspace.Workspaces{Config: cfg, Backend: backend(cfg, options), Blobs: st.Blobs, Workdirs: options.Workdirs}
 	shell := terminal.Shell{
-		Open: workspaces.Recorded, Gate: gate, Secrets: cfg.SandboxSecrets(),
+		Open: workspaces.Recorded, Peek: workspaces.Open, Gate: gate, Conversations: conversations, Secrets: cfg.SandboxSecrets(),
 		Timeout: time.Duration(cfg.Terminal.Timeout) * time.Second, AllowUnconfined: cfg.Trusted && cfg.Terminal.AllowUnconfined,
 	}
 	senses := media.Service{
@@ -110,7 +111,7 @@ func build(cfg *config.Config, options Options) *Agent {
 	}}
 	outbox := &deliver.Outbox{
 		Conversations: conversations, Senders: senders(cfg, options, conversations), Settled: runs.Settled, Log: log, Redact: redact,
-		Streaming: cfg.Display.Streaming, ToolProgress: cfg.Display.ToolProgress != "off",
+		Streaming: cfg.Display.Streaming,
 	}
 
 	a := &Agent{
@@ -163,4 +164,8 @@ func (a *Agent) projects() workspace.Projects {
 
 func (a *Agent) dispatcher() attachment.Dispatcher {
 	return attachment.Dispatcher{Conversations: a.Conversations, Open: a.Workspace}
+}
+
+func (a *Agent) voice() voice.Replies {
+	return voice.Replies{Media: a.media, Files: a.dispatcher(), Log: a.Log}
 }

@@ -30,6 +30,9 @@ func (a *Agent) commands() *command.Set {
 			command.Background{Conversations: a.Conversations, Gate: a.Approvals}.Command(),
 			command.Personality(prompt.Personalities(a.Config.Personalities)),
 			command.Compress(),
+			command.Verbose(),
+			command.Reasoning(a.Config.Turn.ReasoningEffort),
+			a.voice().Command(),
 		},
 	), skills.Invoke)
 	set.Reserve(a.Config.OwnerCommands)

@@ -95,6 +95,8 @@ func (h *Host) Work(ctx context.Context, bell store.Doorbell) error {
 		switch bell.Kind {
 		case store.ConversationBell:
 			return a.Engine.Work(ctx, bell.Conversation)
+		case store.ProcessBell:
+			return a.shell.LookIn(ctx, bell.Conversation, bell.Subject)
 		case store.PollBell:
 			return channels.Poll(ctx, a.Store, h.options.Configs, bell.Agent, bell.Subject, a.Log)
 		case store.ExpiryBell:

@@ -8,6 +8,7 @@ import (
 	"talaria/shared/engine/command"
 	"talaria/shared/engine/compact"
 	"talaria/shared/engine/group"
+	"talaria/shared/engine/learn"
 	"talaria/shared/engine/prompt"
 	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
@@ -62,7 +63,7 @@ func (a *Agent) engine() *turn.Engine {
 		}).Build,
 
 		// 5. Model calls and tools take turns until there is an answer. A context that grows too long is summarised.
-		Models: a.hooks.Models(a.Models), Tools: a.tools, MaxCalls: cfg.Turn.MaxTurns,
+		Models: a.hooks.Models(a.Models), Tools: a.tools, MaxCalls: cfg.Turn.MaxTurns, Detail: turn.Detail(cfg.Display.ToolProgress),
 		Compactor: compact.NewSummariser(cfg.Compression, a.Models, a.Conversations, todo.Lists{Conversations: a.Conversations}.Open),
 
 		// 6. These run in order, and add to the one commit that ends the turn.
@@ -73,6 +74,8 @@ func (a *Agent) engine() *turn.Engine {
 			a.runs.Finish,                          // a job's run is recorded, and its result addressed
 			group.NoteMail,                         // a mail to a group shows up there
 			a.hooks.End,                            // post_llm_call and on_session_end
+			learn.Titles{}.Finish,                  // a new session is owed a short title
+			a.voice().Finish,                       // the reply is spoken too, if the chat has asked for that
 			a.past.Finish,                          // the search index is told
 			a.Reviews.Finish,                       // a review is owed, if one is due
 			a.Outbox.RecordOutcome,                 // a client learns how its turn ended
@@ -88,6 +91,7 @@ func (a *Agent) engine() *turn.Engine {
 func (a *Agent) afterwards(ctx context.Context, event store.Event) error {
 	return errors.Join(
 		a.past.CatchUp(ctx, event),
+		learn.Titles{Conversations: a.Conversations, Models: a.Models, Log: a.Log}.Write(ctx, event),
 		a.Reviews.Start(ctx),
 		a.Curator.Tick(ctx, event.Type == store.TurnCompleted),
 	)

@@ -33,6 +33,8 @@ func (s *Scheduler) Alarm(ctx context.Context, alarm store.Alarm) error {
 		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Conversation: id})
 	case conversation.ExpiryKind:
 		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.ExpiryBell, Subject: id})
+	case store.ProcessKind:
+		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.ProcessBell, Conversation: id, Subject: alarm.Key.Sort})
 	case platform.PollKind:
 		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.PollBell, Subject: id})
 	case schedule.RecordKind:

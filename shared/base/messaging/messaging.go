@@ -11,6 +11,8 @@ type Address struct {
 	Group   bool   `json:"group,omitempty"`
 	// Apart makes a direct chat's thread a conversation of its own, as in mail.
 	Apart bool `json:"apart,omitempty"`
+	// Awaited means that the platform shows the message as pending until it gets a reply of its own.
+	Awaited bool `json:"awaited,omitempty"`
 	// Extra is the adapter's own, such as a mail subject.
 	Extra map[string]string `json:"extra,omitempty"`
 }

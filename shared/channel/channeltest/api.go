@@ -24,6 +24,8 @@ type Post struct {
 	File     []byte
 	// Key, unless empty, keeps a second post with the same key from showing.
 	Key string
+	// Silent was sent so as to make no sound, and Edited has been changed since.
+	Silent, Edited bool
 }
 
 // API is the common part of a stand-in for a platform. The handler adds the platform's own rules.
@@ -33,6 +35,7 @@ type API struct {
 	mu     sync.Mutex
 	posts  []Post
 	faults []http.HandlerFunc
+	made   int
 }
 
 // NewAPI starts a stand-in on loopback, and stops it when the test ends. It serves FileData at /download.
@@ -72,14 +75,25 @@ func (a *API) Show(post Post) string {
 	defer a.mu.Unlock()
 	for i, old := range a.posts {
 		if old.ID == post.ID || post.Key != "" && old.Key == post.Key {
-			post.ID, post.Chat, post.Thread = old.ID, old.Chat, old.Thread
+			post.Edited = old.ID == post.ID
+			post.ID, post.Chat, post.Thread, post.Silent = old.ID, old.Chat, old.Thread, old.Silent
 			a.posts[i] = post
 			return post.ID
 		}
 	}
-	post.ID = strconv.Itoa(9001 + len(a.posts))
+	a.made++
+	post.ID = strconv.Itoa(9000 + a.made)
 	a.posts = append(a.posts, post)
 	return post.ID
+}
+
+// Delete removes a post, and reports whether there was one.
+func (a *API) Delete(id string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before := len(a.posts)
+	a.posts = slices.DeleteFunc(a.posts, func(p Post) bool { return p.ID == id })
+	return len(a.posts) < before
 }
 
 // Posts returns what the bot has sent, oldest first.

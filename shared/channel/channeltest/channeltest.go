@@ -35,6 +35,8 @@ type Event struct {
 	Bot, Own bool
 	// Pressed makes Text a button's command. File attaches FileData.
 	Pressed, File bool
+	// FollowsUp goes on from the event whose ID is 1, where a platform would otherwise start another conversation.
+	FollowsUp bool
 }
 
 // Subject is an adapter with a stand-in for its platform.
@@ -69,6 +71,8 @@ type Subject struct {
 	Visible func(markup string) (string, error)
 	// Keyed says that the platform takes an idempotency key, even if Traits does not rely on it.
 	Keyed bool
+	// AlwaysLoud says that it has no way to send a message that makes no sound.
+	AlwaysLoud bool
 }
 
 // Run holds an adapter to the behaviour that all share. Each case gets a new subject.
@@ -84,6 +88,9 @@ func Run(t *testing.T, open func(*testing.T) Subject) {
 		"attachments go both ways":                    checkFiles,
 		"buttons come back as commands":               checkButtons,
 		"previews are edited, and keys deduplicate":   checkEdits,
+		"progress is silent, and the answer is new":   checkAnswerNotifies,
+		"a burst is one request":                      checkBurst,
+		"no means no":                                 checkRefusal,
 		"refusals are classified":                     checkRefusals,
 		"any Markdown fits and keeps its words":       checkMarkup,
 	} {

@@ -31,6 +31,8 @@ func serve(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Header.Get("Authorization") != "Bot "+token:
 		channeltest.Answer(w, 401, object{"code": 0})
+	case r.Method == http.MethodDelete && api.Delete(path[len(path)-4]):
+		w.WriteHeader(http.StatusNoContent)
 	case path[0] == "applications":
 		channeltest.Answer(w, 200, object{"id": "70", "name": "Talaria", "bot": object{"id": bot}})
 	case path[0] == "users":
@@ -47,6 +49,7 @@ func serve(api *channeltest.API, w http.ResponseWriter, r *http.Request) {
 func show(api *channeltest.API, w http.ResponseWriter, r *http.Request, post channeltest.Post) {
 	var body struct {
 		Content, Nonce string
+		Flags          int
 		Mentions       *struct{ Parse []string } `json:"allowed_mentions"`
 		Components     []struct {
 			Components []struct {
@@ -65,6 +68,7 @@ func show(api *channeltest.API, w http.ResponseWriter, r *http.Request, post cha
 			post.Commands, valid = append(post.Commands, button.ID), valid && len(row.Components) <= 5 && markup.Runes(button.Label) <= 80
 		}
 	}
+	post.Silent = body.Flags&4096 != 0
 	if post.Markup, post.Key = body.Content, body.Nonce; valid {
 		channeltest.Answer(w, 200, object{"id": api.Show(post)})
 	} else {

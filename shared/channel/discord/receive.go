@@ -113,6 +113,7 @@ func (i interaction) incoming() []channel.Incoming {
 		in.Text, in.Pressed = i.Data.Command, true
 		return []channel.Incoming{in}
 	}
+	in.From.Awaited = true
 	words := i.read(i.Data.Options, &in)
 	if i.Data.Name != askCommand {
 		words = slices.Insert(words, 0, "/"+i.Data.Name)

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -25,6 +26,7 @@ const (
 	tokenLifetime = 14 * time.Minute
 	// For a preview Discord would fetch an address that a model wrote.
 	noEmbedsFlag = 1 << 2
+	silentFlag   = 1 << 12
 
 	codeUnknownChannel, codeUnknownWebhook, codeInvalidToken = "10003", "10015", "50027"
 )
@@ -89,6 +91,9 @@ func followUp(to messaging.Address) string {
 // Send implements channel.Sender. It tries another route only after a refusal, which shows that nothing arrived.
 func (c *Client) Send(ctx context.Context, message channel.Outgoing) (string, error) {
 	body := post{Content: message.Marked(message.Piece.Markup), Flags: noEmbedsFlag, Components: rowsOf(message.Buttons)}
+	if message.Silent() && message.Replace == "" { // An edit cannot set it.
+		body.Flags |= silentFlag
+	}
 	if path := followUp(message.To); path != "" {
 		id, err := c.deliver(ctx, path, path+"/messages/", body, message)
 		if code := httpapi.CodeOf(err); code != codeUnknownWebhook && code != codeInvalidToken {
@@ -110,6 +115,12 @@ func (c *Client) Send(ctx context.Context, message channel.Outgoing) (string, er
 		return "", err
 	}
 	return c.sendAsBot(ctx, direct.ID, body, message)
+}
+
+// Erase implements channel.Eraser.
+func (c *Client) Erase(ctx context.Context, to messaging.Address, id string) error {
+	path := cmp.Or(followUp(to), "/channels/"+url.PathEscape(to.Chat))
+	return c.call(ctx, httpapi.Request{Method: http.MethodDelete, Path: path + "/messages/" + url.PathEscape(id)}, nil)
 }
 
 type identified struct {

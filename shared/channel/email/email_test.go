@@ -39,6 +39,9 @@ func subject(t testing.TB) (channeltest.Subject, *emailtest.Server) {
 			case event.File:
 				rest = fmt.Sprintf(multipart, event.Text, "application/pdf", channeltest.FileData)
 			}
+			if event.FollowsUp {
+				rest = "References: <1@" + event.Account[strings.Index(event.Account, "@")+1:] + ">\n" + rest
+			}
 			server.Put(t, emailtest.Mail(event.Account, emailtest.Address, fmt.Sprint(event.ID), rest))
 			_ = email.Describe().Poll(t.Context(), &config.Config{Env: server.Env(), Trusted: true}, with) // The suite judges by what is stored.
 		},

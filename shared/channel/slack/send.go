@@ -3,6 +3,7 @@ package slack
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +90,12 @@ func (c *Client) send(ctx context.Context, message channel.Outgoing) (string, er
 		return "", err
 	}
 	return cmp.Or(sent.Channel, body.Channel) + "/" + sent.Time, nil
+}
+
+// Erase implements channel.Eraser.
+func (c *Client) Erase(ctx context.Context, _ messaging.Address, id string) error {
+	chat, stamp, _ := strings.Cut(id, "/")
+	return c.call(ctx, "chat.delete", url.Values{"channel": {chat}, "ts": {stamp}}, &struct{}{})
 }
 
 func blocksOf(text string, buttons []messaging.Button) []block {

@@ -23,7 +23,7 @@ var links = regexp.MustCompile(`<https?://[^<>|]+\|([^<>]*)>`)
 func subject(t testing.TB) channeltest.Subject {
 	server := slacktest.New(t)
 	return channeltest.Subject{
-		Description: slack.Describe(), Env: server.Env(), Person: "U1", Stranger: "U9", Groups: true, Threads: true, Bots: true,
+		Description: slack.Describe(), AlwaysLoud: true, Env: server.Env(), Person: "U1", Stranger: "U9", Groups: true, Threads: true, Bots: true,
 		Request: server.Request, Sign: slacktest.Sign, Posts: server.Posts,
 		Handshake: func(t testing.TB, url string) (*http.Request, string) {
 			return slacktest.Sign(t, url, `{"type":"url_verification","challenge":"c4a1"}`), "c4a1"

@@ -48,7 +48,7 @@ func eventRequest(t testing.TB, url string, event channeltest.Event) *http.Reque
 
 func postsOf(server *telegramtest.Server) (posts []channeltest.Post) {
 	for _, m := range server.Messages() {
-		post := channeltest.Post{Chat: strconv.FormatInt(m.Chat, 10), Thread: strconv.FormatInt(m.Thread, 10), Markup: m.Markup}
+		post := channeltest.Post{Chat: strconv.FormatInt(m.Chat, 10), Thread: strconv.FormatInt(m.Thread, 10), Markup: m.Markup, Silent: m.Silent, Edited: len(m.Earlier) > 0}
 		for _, button := range m.Buttons {
 			post.Commands = append(post.Commands, button.Data)
 		}

@@ -25,6 +25,7 @@ type textMessage struct {
 	ParseMode string       `json:"parse_mode,omitempty"`
 	ReplyTo   *replyTarget `json:"reply_parameters,omitempty"`
 	Keyboard  *keyboard    `json:"reply_markup,omitempty"`
+	Silent    bool         `json:"disable_notification,omitempty"`
 	Previews  struct {
 		Disabled bool `json:"is_disabled"`
 	} `json:"link_preview_options"`
@@ -102,7 +103,17 @@ func (c *Client) sendText(ctx context.Context, message channel.Outgoing, text, p
 	if message.To.Group && message.To.Message != "" {
 		params.ReplyTo = &replyTarget{number(message.To.Message), true}
 	}
+	params.Silent = message.Silent()
 	return idOf(call[sentMessage](ctx, c, "sendMessage", params))
+}
+
+// Erase implements channel.Eraser.
+func (c *Client) Erase(ctx context.Context, to messaging.Address, id string) error {
+	_, err := call[bool](ctx, c, "deleteMessage", struct {
+		Chat    string `json:"chat_id"`
+		Message int64  `json:"message_id"`
+	}{to.Chat, number(id)})
+	return err
 }
 
 // Typing implements channel.Typist.

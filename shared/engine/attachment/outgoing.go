@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"talaria/shared/channel"
 	"talaria/shared/engine/turn"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
@@ -49,18 +50,17 @@ func (d Dispatcher) Finish(ctx context.Context, ending *turn.Ending) error {
 	text, names := cutMarkers(reply.Text)
 	voice := strings.Contains(text, voiceMark)
 	text = strings.ReplaceAll(text, voiceMark, "")
-	folder := path.Join("sent", sandbox.Place{Scope: ending.Scope()}.Slug(), time.Now().UTC().Format(time.DateOnly))
+	folder := sentFolder(ending.Scene)
 	for i, name := range names {
 		data, err := d.read(ctx, ending.Scene, name, i)
 		if err != nil {
 			text = strings.TrimSpace(text) + fmt.Sprintf("\n\n⚠️ I could not send `%s`: %s.", path.Base(name), err)
 			continue
 		}
-		file := conversation.File{Name: path.Base(name), MediaType: mediaType(name, data)}
-		file.Voice = voice && strings.HasPrefix(file.MediaType, "audio/")
-		file.Blob = path.Join(d.Conversations.Agent, folder, conversation.Digest(string(data)))
-		if _, err := d.Conversations.Store.Blobs.Put(ctx, file.Blob, data, store.BlobCondition{}); err != nil {
-			return fmt.Errorf("store a file to send: %w", err)
+		kind := mediaType(name, data)
+		file, err := d.put(ctx, folder, channel.File{Name: path.Base(name), MediaType: kind, Data: data, Voice: voice && strings.HasPrefix(kind, "audio/")})
+		if err != nil {
+			return err
 		}
 		reply.Files = append(reply.Files, file)
 	}
@@ -72,6 +72,31 @@ func (d Dispatcher) Finish(ctx context.Context, ending *turn.Ending) error {
 		reply.Text = "📎 `" + reply.Files[0].Name + "`"
 	}
 	return nil
+}
+
+func sentFolder(scene conversation.Scene) string {
+	return path.Join("sent", sandbox.Place{Scope: scene.Scope()}.Slug(), time.Now().UTC().Format(time.DateOnly))
+}
+
+func (d Dispatcher) put(ctx context.Context, folder string, file channel.File) (conversation.File, error) {
+	blob := path.Join(d.Conversations.Agent, folder, conversation.Digest(string(file.Data)))
+	if _, err := d.Conversations.Store.Blobs.Put(ctx, blob, file.Data, store.BlobCondition{}); err != nil {
+		return conversation.File{}, fmt.Errorf("store a file to send: %w", err)
+	}
+	return conversation.File{Blob: blob, Name: file.Name, MediaType: file.MediaType, Voice: file.Voice}, nil
+}
+
+// Keep stores a file that is in no workspace, so that a notice can carry it.
+func (d Dispatcher) Keep(ctx context.Context, scene conversation.Scene, file channel.File) ([]conversation.File, error) {
+	folder := sentFolder(scene)
+	if err := d.Conversations.Store.Table.Commit(ctx, d.Conversations.ExpireFolder(scene.Scope(), folder, sentLifetime)); err != nil {
+		return nil, err
+	}
+	stored, err := d.put(ctx, folder, file)
+	if err != nil {
+		return nil, err
+	}
+	return []conversation.File{stored}, nil
 }
 
 func cutMarkers(text string) (rest string, names []string) {

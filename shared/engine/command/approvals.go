@@ -16,8 +16,8 @@ import (
 func Approvals(gate *approval.Gate) []Command {
 	return []Command{
 		{Name: "approve", Usage: "[session|always]", Summary: "Allow the action that I asked about", Immediate: true, Run: approve},
-		{Name: "deny", Summary: "Refuse the action that I asked about", Immediate: true, Run: func(ctx context.Context, c *turn.Control) (string, error) {
-			return "", decide(ctx, c, approval.Deny)
+		{Name: "deny", Usage: "[REASON]", Summary: "Refuse the action that I asked about", Immediate: true, Run: func(ctx context.Context, c *turn.Control) (string, error) {
+			return "", decide(ctx, c, strings.TrimSuffix(approval.Deny+": "+c.Arguments, ": "))
 		}},
 		{Name: "approvals", Usage: "[revoke KIND|all]", Summary: "List or revoke your standing approvals", Immediate: true, Run: standing(gate)},
 		{Name: "yolo", Summary: "Turn your approvals off or on for this session", OwnerOnly: true, Immediate: true, Run: yolo},

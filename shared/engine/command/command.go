@@ -45,11 +45,6 @@ func NewSet(commands []Command, fallbacks ...Fallback) *Set {
 	return s
 }
 
-// Listed returns the commands that /help shows, for menus and completion.
-func (s *Set) Listed() []Command {
-	return slices.DeleteFunc(slices.Clone(s.commands), func(c Command) bool { return c.Summary == "" })
-}
-
 // Reserve keeps more commands for the owner. A name may have a slash, or be an alias.
 func (s *Set) Reserve(names []string) {
 	for _, name := range names {
@@ -88,22 +83,33 @@ func (s *Set) unknown(ctx context.Context, c *turn.Control) (string, error) {
 			return reply, err
 		}
 	}
-	return "", fmt.Errorf("there is no command /%.64s; /help lists them", c.Name)
+	meant := slices.IndexFunc(s.commands, func(known Command) bool { return known.Summary != "" && oneSlipApart(c.Name, known.Name) })
+	switch {
+	case meant >= 0:
+		return "", fmt.Errorf("there is no command /%s; if you meant /%s, send that, and /help lists the others", c.Name, s.commands[meant].Name)
+	case c.Arguments == "":
+		return "", fmt.Errorf("there is no command /%.64s; /help lists them", c.Name)
+	case c.Input.Overheard:
+		return "", nil
+	default: // Such as "/tmp is full".
+		return "", c.AsChat(ctx)
+	}
 }
 
-func (s *Set) help(_ context.Context, c *turn.Control) (string, error) {
-	var lines []string
-	for _, command := range s.Listed() {
-		if !command.allows(c) {
-			continue
-		}
-		usage := ""
-		if command.Usage != "" {
-			usage = " " + Code(command.Usage)
-		}
-		lines = append(lines, fmt.Sprintf("- /%s%s: %s", command.Name, usage, command.Summary))
+// oneSlipApart reports whether typed has one letter of name added, missing or swapped with the next.
+// A wrong letter does not count, nor does a short name, since too many words are that close.
+func oneSlipApart(typed, name string) bool {
+	if len(name) < 5 {
+		return false
 	}
-	return strings.Join(lines, "\n"), nil
+	for i := range min(len(typed), len(name)) + 1 {
+		added := i < len(typed) && typed[:i]+typed[i+1:] == name
+		missing := i < len(name) && name[:i]+name[i+1:] == typed
+		if added || missing || i+1 < len(typed) && typed[:i]+typed[i+1:i+2]+typed[i:i+1]+typed[i+2:] == name {
+			return true
+		}
+	}
+	return false
 }
 
 // Code shows one line of someone's text as it is, whatever Markdown it holds.

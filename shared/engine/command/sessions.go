@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/engine/turn"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
@@ -33,6 +35,7 @@ func (s Sessions) Commands() []Command {
 		{Name: "title", Usage: "[TITLE]", Summary: "Show or set the session's title", Immediate: true, Run: title},
 		{Name: "sessions", Summary: "List recent sessions", Immediate: true, Run: s.list},
 		{Name: "resume", Usage: "ID|TITLE", Summary: "Go back to an earlier session", Supersedes: true, Run: s.resume},
+		{Name: "branch", Aliases: []string{"fork"}, Usage: "[TITLE]", Summary: "Go on in a copy of this session", Run: s.branch},
 		{Name: "model", Usage: "[PROVIDER:MODEL|default]", Summary: "Show or change this chat's model", Immediate: true, Run: s.model},
 		{Name: "resend", Summary: "Send again the replies that may not have arrived", Immediate: true, Run: resend},
 		{Name: "status", Summary: "Show the session and what is running", Immediate: true, Run: s.status},
@@ -55,7 +58,10 @@ func undo(ctx context.Context, c *turn.Control) (string, error) {
 
 func title(_ context.Context, c *turn.Control) (string, error) {
 	if c.Arguments != "" {
-		c.EditSession(func(session *conversation.Session) { session.Title = conversation.Title(c.Arguments) })
+		c.EditSession(func(session *conversation.Session) {
+			session.Title = conversation.Title(c.Arguments)
+			session.Notes.Set(conversation.TitleNote, "")
+		})
 	}
 	return "Title: " + titleOf(c.Scene().Session), nil
 }
@@ -68,7 +74,7 @@ func (s Sessions) list(ctx context.Context, c *turn.Control) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sessions = slices.DeleteFunc(sessions, func(s conversation.Session) bool { return s.Kind.Background() })
+	sessions = slices.DeleteFunc(sessions, func(s conversation.Session) bool { return !s.Kind.Live() })
 	if len(sessions) == 0 {
 		return "There are no sessions yet.", nil
 	}
@@ -98,6 +104,33 @@ func (s Sessions) resume(ctx context.Context, c *turn.Control) (string, error) {
 		return "", err
 	}
 	return "Resumed " + titleOf(session) + ".", nil
+}
+
+func (s Sessions) branch(ctx context.Context, c *turn.Control) (string, error) {
+	parent := c.Scene().Session
+	all, err := s.Conversations.Sessions(ctx, parent.Scope, 0)
+	if err != nil {
+		return "", err
+	}
+	if err := c.Branch(ctx, cmp.Or(c.Arguments, nextTitle(parent.Title, all))); err != nil {
+		return "", err
+	}
+	branch := c.Scene().Session
+	return fmt.Sprintf("You are now in %s (%s), a copy of this session with your messages so far: %d. `/resume %s` goes back. Files are not copied.",
+		titleOf(branch), Code(branch.ID), parent.Turns, parent.ID), nil
+}
+
+var titleNumber = regexp.MustCompile(` #\d+$`)
+
+// nextTitle gives a title the first number that no session has.
+func nextTitle(title string, all []conversation.Session) string {
+	stem := clip.Runes(titleNumber.ReplaceAllString(cmp.Or(title, "untitled"), ""), 90)
+	for n := 2; ; n++ {
+		next := fmt.Sprintf("%s #%d", stem, n)
+		if !slices.ContainsFunc(all, func(s conversation.Session) bool { return s.Title == next }) {
+			return next
+		}
+	}
 }
 
 func (s Sessions) model(_ context.Context, c *turn.Control) (string, error) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,10 @@ func Steering() []Command {
 		{Name: "steer", Usage: "TEXT", Summary: "Add a note to the current task", Immediate: true, Run: send(turn.Steer)},
 		{Name: "queue", Aliases: []string{"q"}, Usage: "TEXT", Summary: "Do this after the current task", Immediate: true, Run: send(turn.Queue)},
 		{Name: "busy", Usage: "[queue|steer|interrupt]", Summary: "Choose what a message does during a task", Immediate: true, Run: busy},
+		{Name: "continue", Immediate: true, Run: func(_ context.Context, c *turn.Control) (string, error) {
+			c.Send(cmp.Or(c.Arguments, "Go on with the task from where you stopped."), turn.Queue)
+			return "", nil
+		}},
 		{Name: "answer", Immediate: true, Run: func(ctx context.Context, c *turn.Control) (string, error) {
 			request, text := Word(c.Arguments)
 			return "", c.Answer(ctx, request, text)

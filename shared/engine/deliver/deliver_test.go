@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -97,31 +98,36 @@ func TestFailedSends(t *testing.T) {
 	}
 }
 
-func TestTheAnswerTakesThePlaceOfItsPreview(t *testing.T) {
+func TestTheAnswerIsANewMessageAndItsPreviewThenGoes(t *testing.T) {
 	const answer = "one two three four five six"
-	for name, lastEdit := range map[string]error{"the edit works": nil, "the edit is dropped once": errDropped, "the preview is gone": channel.ErrRejected} {
+	for name, tc := range map[string]struct {
+		fault error
+		want  string
+	}{
+		"it arrives":                         {nil, answer},
+		"it is dropped once":                 {errDropped, "again: " + answer},
+		"it is rejected, so the draft stays": {channel.ErrRejected, "🔧 `todo`\n\n" + answer + " …"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				script := modeltest.Sequence(modeltest.Call("todo", "{}"), modeltest.Reply{Text: answer, Pace: 700 * time.Millisecond})
 				w := agenttest.New(t, agenttest.Setup{Script: script})
 				w.Chat.Can.EditEvery = time.Second
 				var previews string
-				fault := lastEdit
 				w.Chat.Fault = func(message channel.Outgoing) (bool, error) {
 					if message.Kind == messaging.Preview {
 						previews += message.Piece.Plain
 						return true, nil
 					}
-					err := fault
-					fault = nil
+					if message.Replace != "" {
+						t.Errorf("the answer was sent as an edit: %+v", message)
+					}
+					err := tc.fault
+					tc.fault = nil
 					return err == nil, err
 				}
 				w.Ask("go")
-				got, want := shown(w), 1
-				if errors.Is(lastEdit, channel.ErrRejected) {
-					want = 2
-				}
-				if len(got) != want || got[want-1] != answer || !strings.Contains(previews, "`todo`") || !strings.Contains(previews, "one two") {
+				if got := shown(w); !slices.Equal(got, []string{tc.want}) || !strings.Contains(previews, "`todo`") || !strings.Contains(previews, "one two …") {
 					t.Errorf("shown %q after previews %q", got, previews)
 				}
 			})

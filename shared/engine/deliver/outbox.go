@@ -2,8 +2,9 @@
 //
 // Each piece of a reply goes out unmarked at most once: only the worker that
 // confirmed the write before it may send it so. Whoever takes a reply from a
-// worker that may still hold it edits the preview, relies on the platform's
-// idempotency key, or marks the piece as a possible repeat.
+// worker that may still hold it relies on the platform's idempotency key, or
+// marks the piece as a possible repeat. A reply is always a new message, because
+// an edit makes no sound. Its preview is silent, and is deleted afterwards.
 package deliver
 
 import (
@@ -37,8 +38,8 @@ type Outbox struct {
 	// Settled, if set, learns the fate of each reply that has a receipt; its Problem is
 	// empty if it arrived. It can be called more than once for a reply.
 	Settled func(context.Context, conversation.Reply)
-	// Streaming and ToolProgress say what previews show.
-	Streaming, ToolProgress bool
+	// Streaming shows the answer as it is written.
+	Streaming bool
 }
 
 // Traits describes a platform. One that is not set up is quiet and can do nothing.

@@ -23,7 +23,7 @@ const (
 	previewBytes = 64_000
 )
 
-// preview keeps one message up to date with a running turn. The turn's reply then overwrites it.
+// preview keeps one message up to date with a running turn. The turn's reply then takes its place.
 type preview struct {
 	*Outbox
 	conversation string
@@ -37,6 +37,7 @@ type preview struct {
 	text    string
 	tools   []string
 	message string
+	shown   time.Time
 }
 
 // Show starts typing and previews for the conversation's running turn, where its platform has them.
@@ -45,7 +46,7 @@ func (o *Outbox) Show(ctx context.Context, c *conversation.Conversation) channel
 	ctx, abort := context.WithCancel(ctx)
 	p := &preview{Outbox: o, conversation: c.ID, input: input, stop: make(chan struct{}), abort: abort}
 	if c.Preview.Turn == input.ID {
-		p.message = c.Preview.Message
+		p.message, p.shown = c.Preview.Message, c.Turn.Started
 	}
 	sender, err := o.Senders(input.From.Platform)
 	waiting := slices.ContainsFunc(c.Outbox, func(r conversation.Reply) bool { return r.To.SameChat(input.From) })
@@ -75,9 +76,13 @@ func (p *preview) Text(soFar string) {
 func (p *preview) Tool(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.ToolProgress {
-		p.tools = append(p.tools[max(0, len(p.tools)-shownTools+1):], line)
-	}
+	p.tools = append(p.tools[max(0, len(p.tools)-shownTools+1):], line)
+}
+
+func (p *preview) Shown() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.shown
 }
 
 func (p *preview) Close() string {
@@ -177,6 +182,11 @@ func (p *preview) send(ctx context.Context, text string, draft channel.Draft) er
 		To: p.input.From, Kind: messaging.Preview, Piece: pieces[0], Input: p.input.ID, Replace: p.message, Draft: draft,
 		Key: conversation.Digest(p.input.ID + time.Now().String()),
 	})
+	p.mu.Lock()
+	if err == nil && p.shown.IsZero() {
+		p.shown = time.Now()
+	}
+	p.mu.Unlock()
 	if err != nil || p.message != "" || id == "" {
 		return err
 	}

@@ -43,11 +43,23 @@ func (s *sending) run(ctx context.Context) (finished bool, err error) {
 			return false, ctx.Err()
 		}
 	}
-	return true, s.finish(ctx, s.c, s.reply, nil)
+	sent := *s.reply
+	err = s.finish(ctx, s.c, s.reply, nil)
+	s.erasePreview(ctx, sent)
+	return true, err
 }
 
-func (s *sending) editing() bool {
-	return s.reply.Sent == 0 && s.reply.Preview != "" && s.parts[0].file == nil
+// erasePreview comes last, since a preview that stays does no harm, and is all that the chat has of a reply that was lost.
+func (s *sending) erasePreview(ctx context.Context, reply conversation.Reply) {
+	eraser, ok := s.sender.(channel.Eraser)
+	if !ok || reply.Preview == "" || reply.Problem != "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
+	defer cancel()
+	if err := eraser.Erase(ctx, reply.To, reply.Preview); err != nil {
+		s.Log.DebugContext(ctx, "a preview stays", "conversation", s.c.ID, "error", err)
+	}
 }
 
 func (s *sending) send(ctx context.Context) error {
@@ -59,11 +71,7 @@ func (s *sending) send(ctx context.Context) error {
 		Key:  conversation.Digest(fmt.Sprintf("%s/%s/%d/%d/%d", s.Conversations.Agent, s.c.ID, reply.Created.UnixNano(), reply.Seq, reply.Sent)),
 		Last: reply.Sent == len(s.parts)-1,
 	}
-	if s.editing() {
-		message.Replace = reply.Preview
-	} else {
-		message.Repeat = reply.Doubt && !s.sender.Traits().Idempotent
-	}
+	message.Repeat = reply.Doubt && !s.sender.Traits().Idempotent
 	var err error
 	if next.file != nil {
 		if message.File, err = s.load(ctx, *next.file); err != nil {
@@ -107,18 +115,10 @@ func (s *sending) judge(err error) time.Duration {
 	if limit, ok := errors.AsType[*channel.RateLimitError](err); ok {
 		return max(limit.Wait, time.Second)
 	}
-	rejected := errors.Is(err, channel.ErrRejected)
 	switch {
 	case errors.Is(err, channel.ErrNotSent):
 		return backoff
-	case s.editing():
-		// Editing twice does no harm, but a preview that will not change must not hide the answer.
-		reply.Doubt = reply.Doubt || !rejected
-		if rejected || reply.Failures > 1 {
-			reply.Preview, reply.Failures = "", 0
-		}
-		return 0
-	case rejected:
+	case errors.Is(err, channel.ErrRejected):
 		s.skip(err)
 		return 0
 	case errors.Is(err, channel.ErrUnavailable) || s.sender.Traits().Idempotent:

@@ -48,7 +48,7 @@ func NoteMail(_ context.Context, ending *turn.Ending) error {
 // ThreadSoFar brings in what was said in a thread that the bot was called into.
 func (g Chats) ThreadSoFar(ctx context.Context, scene conversation.Scene) (none turn.Addition, _ error) {
 	from := scene.Input.From
-	if scene.Input.Profile.Kind != conversation.Group || from.Thread == "" || from.Message == "" || from.Thread == from.Message {
+	if scene.Input.Profile.Kind != conversation.Group || scene.Rejoined || from.Thread == "" || from.Message == "" || from.Thread == from.Message {
 		return none, nil
 	}
 	sender, _ := g.Senders(from.Platform) // The reply reports a platform that is not set up.

@@ -16,7 +16,7 @@ type Hooks struct{ hook.Set }
 
 // Begin is a turn.Preface.
 func (s Hooks) Begin(ctx context.Context, scene conversation.Scene) (turn.Addition, error) {
-	if scene.Session.Turns <= 1 {
+	if scene.Session.Turns <= 1 && !scene.Rejoined {
 		s.Fire(ctx, hook.At(hook.SessionStart, scene))
 	}
 	event := hook.At(hook.PreLLMCall, scene)

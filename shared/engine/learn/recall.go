@@ -27,7 +27,7 @@ type Recall struct {
 
 // Related is a turn.Preface that shows a new session the past ones that match its first message.
 func (r Recall) Related(ctx context.Context, scene conversation.Scene) (turn.Addition, error) {
-	if !r.OnStart || scene.Session.Turns > 1 || !scene.Input.Profile.Kind.Live() {
+	if !r.OnStart || scene.Rejoined || scene.Session.Turns > 1 || !scene.Input.Profile.Kind.Live() {
 		return turn.Addition{}, nil
 	}
 	hits, err := r.Index.Search(ctx, scene.Scope(), recall.Search{Query: scene.Input.Text, Except: scene.Session.ID})

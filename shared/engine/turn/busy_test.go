@@ -18,10 +18,12 @@ import (
 	"talaria/shared/tool"
 )
 
-// slowTask takes two model calls of 30 s and a tool call for "task", and echoes anything else.
+// slowTask takes a tool call at once, and then 30 s for each of another and the answer. It echoes anything but "task".
 func slowTask(r modeltest.Request) modeltest.Reply {
 	switch {
 	case said(r.Last()) == "task":
+		return modeltest.Call("todo", "{}")
+	case r.Number == 2:
 		return modeltest.Reply{Delay: 30 * time.Second, Calls: []model.Call{{Name: "todo", Arguments: "{}"}}}
 	case r.Last().Role == model.Tool:
 		return modeltest.Reply{Delay: 30 * time.Second, Text: "task done"}
@@ -44,14 +46,14 @@ func during(w *agenttest.World, texts ...string) time.Duration {
 	return time.Since(<-last)
 }
 
-func TestMessagesDuringATurnAreAcknowledgedAndAnsweredInOrder(t *testing.T) {
+func TestMessagesBehindATurnAreAcknowledgedOnceAndStartTheNextTogether(t *testing.T) {
 	world(t, agenttest.Setup{Script: slowTask}, func(t *testing.T, w *agenttest.World) {
 		during(w, "add rice", "add limes", "/queue add tea")
-		got := w.Chat.Texts()
-		contains(t, "acknowledgements", strings.Join(got[:3], ""), "Queued")
-		if diff := cmp.Diff([]string{"task done", "re: add rice", "re: add limes", "re: add tea"}, got[3:]); diff != "" {
-			t.Error(diff)
+		want := []string{"Queued", "Queued", "task done", "re: add limes", "re: add tea"}
+		if got := w.Chat.Texts(); !slices.EqualFunc(got, want, strings.HasPrefix) {
+			t.Errorf("replies = %q, want %q", got, want)
 		}
+		contains(t, "the second turn's message", w.Model.Requests()[3].Last().Text, "add rice\nadd limes")
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"talaria/shared/state/conversation"
-	"talaria/shared/store"
 	"talaria/shared/tool"
 )
 
@@ -106,46 +105,4 @@ func (r *run) dismissChildren(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// askingChildren returns the waits of the subagents whose questions were open when an input was sent.
-func (r *run) askingChildren(ctx context.Context, input conversation.Input) (asking []conversation.Wait, err error) {
-	for _, child := range r.Turn.Wait.Children {
-		head, _, err := store.Load[conversation.Head](ctx, r.Conversations.Store.Table, r.Conversations.HeadKey(child))
-		if err != nil {
-			return nil, err
-		}
-		if turn := head.Turn; turn != nil && turn.Wait != nil && turn.Wait.Question != nil && input.Received.After(turn.Wait.Since) {
-			asking = append(asking, *turn.Wait)
-		}
-	}
-	return asking, nil
-}
-
-// answersChild takes chat as the answer to a subagent's question, if only one is asking.
-func (r *run) answersChild(ctx context.Context, input conversation.Input) (bool, error) {
-	if r.Turn.Wait == nil || input.Sender.Person != r.Turn.Input.Sender.Person || input.Taint != "" {
-		return false, nil
-	}
-	asking, err := r.askingChildren(ctx, input)
-	if err != nil || len(asking) != 1 {
-		return false, err
-	}
-	if _, ok := asking[0].Question.Match(input.Text); !ok {
-		return false, nil
-	}
-	r.Consume(input.ID)
-	return r.forward(ctx, input, asking[0].Request, input.Text)
-}
-
-// forward passes an answer on to the subagent whose request it names, if there is one.
-func (r *run) forward(ctx context.Context, input conversation.Input, request, text string) (bool, error) {
-	for _, child := range r.Turn.Wait.Children {
-		if strings.HasPrefix(request, requestPrefix(child)) {
-			input.ID, input.Held = input.ID+":forwarded", false
-			input.Kind, input.Text = conversation.Command, "/answer "+request+" "+text
-			return true, r.post(ctx, conversation.Letter{Conversation: child, Input: input})
-		}
-	}
-	return false, nil
 }

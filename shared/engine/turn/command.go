@@ -2,7 +2,6 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -78,7 +77,9 @@ func (r *run) command(ctx context.Context, input conversation.Input) error {
 	if result.err != nil {
 		reply = conversation.Reply{To: input.From, Kind: messaging.Failure, Text: sentence(result.err), Input: input.ID}
 	}
-	reply.Text = r.clean(reply.Text)
+	if reply.Text = r.clean(reply.Text); reply.Text != "" && r.Turn != nil && result.err == nil {
+		r.overtake(input)
+	}
 	if !c.kept {
 		r.Consume(input.ID)
 	}
@@ -174,7 +175,7 @@ func (c *Control) Stop(text string) bool {
 // Send turns the command into a chat message, which meets any running turn in the given mode.
 func (c *Control) Send(text string, mode BusyMode) {
 	chat := c.Input
-	chat.Kind, chat.Text, c.kept = conversation.Chat, text, true
+	chat.Kind, chat.Text, chat.Alone, c.kept = conversation.Chat, text, true, true
 	if c.r.Turn == nil {
 		c.r.Hold(chat)
 	} else {
@@ -182,42 +183,12 @@ func (c *Control) Send(text string, mode BusyMode) {
 	}
 }
 
-// ErrNoQuestion means that an answer names no open question.
-var ErrNoQuestion = errors.New("that question is not open: it was answered already or has expired, so nothing was run for this answer")
-
-// Answer answers the open question. A request that is not empty must be that question's.
-func (c *Control) Answer(ctx context.Context, request, text string) error {
-	r := c.r
-	if r.Turn == nil || r.Turn.Wait == nil || !time.Now().Before(r.Turn.Wait.Until) {
-		return ErrNoQuestion
+// AsChat takes the input for an ordinary message that only looked like a command.
+func (c *Control) AsChat(ctx context.Context) error {
+	chat := c.Input
+	chat.Kind, c.kept = conversation.Chat, true
+	if c.r.Hold(chat); c.r.Turn == nil {
+		return nil
 	}
-	wait := r.Turn.Wait
-	if c.Input.Sender.Person != r.Turn.Input.Sender.Person {
-		return errors.New("only the person who asked for the task can answer")
-	}
-	if request == "" && len(wait.Children) > 0 {
-		asking, err := r.askingChildren(ctx, c.Input)
-		if err != nil {
-			return err
-		}
-		if len(asking) > 1 {
-			return errors.New("several subagents are asking, so use the button or the /answer command of the question that you mean")
-		}
-		if len(asking) == 1 {
-			request = asking[0].Request
-		}
-	}
-	if forwarded, err := r.forward(ctx, c.Input, request, text); forwarded {
-		return err
-	}
-	// An answer that names no request is only good for a question that its sender can have seen.
-	if wait.Question == nil || request != wait.Request && (request != "" || !c.Input.Received.After(wait.Since)) {
-		return ErrNoQuestion
-	}
-	answer, ok := wait.Question.Match(text)
-	if !ok {
-		return fmt.Errorf("%q is not one of the answers to the open question", clip.Runes(text, 64))
-	}
-	r.accept(answer)
-	return nil
+	return c.r.chat(ctx, chat)
 }

@@ -43,6 +43,8 @@ type Engine struct {
 	MaxCalls int
 	// Busy is the busy mode of conversations that have chosen none.
 	Busy BusyMode
+	// Detail is that of conversations that have chosen none.
+	Detail Detail
 }
 
 // Models answers requests.

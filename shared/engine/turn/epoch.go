@@ -42,19 +42,20 @@ func (r *run) openEpoch(ctx context.Context, prepared opening) error {
 	}
 	switch {
 	case prepared.forked != nil:
-		// Reasoning is kept, because the point of a fork is an identical prefix.
-		carried := slices.Clone(prepared.forked.Entries)
-		for i := range carried {
-			carried[i].Seq = int64(i - len(carried))
-		}
-		r.Append(conversation.Entry{
-			Epoch: &conversation.Epoch{Prefix: prepared.forked.Prefix, Reason: "fork", Carried: carried},
-			Taint: r.Turn.Input.Profile.Fork.Taint,
-		})
+		r.fork(prepared.forked, r.Turn.Input.Profile.Fork.Taint)
 	case prepared.prefix != nil:
 		r.renew(current, *prepared.prefix)
 	}
 	return nil
+}
+
+// fork starts an empty session with a copy of a context. Reasoning is kept, because the point is an identical prefix.
+func (r *run) fork(from *conversation.Context, taint string) {
+	carried := slices.Clone(from.Entries)
+	for i := range carried {
+		carried[i].Seq = int64(i - len(carried))
+	}
+	r.Append(conversation.Entry{Epoch: &conversation.Epoch{Prefix: from.Prefix, Reason: "fork", Carried: carried}, Taint: taint})
 }
 
 // renew starts an epoch with a fresh prefix, unless that is the same as the old.

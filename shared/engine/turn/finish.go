@@ -37,15 +37,16 @@ func (r *run) stop(ctx context.Context) error {
 func (r *run) finish(ctx context.Context, status Status, text string) error {
 	r.hide()
 	turn := r.Turn
+	r.announced = ""
 	if err := r.dismissChildren(ctx); err != nil {
 		return err
 	}
-	r.closeBatch()
+	r.closeBatch("Not run: the turn ended first.")
 	for _, id := range turn.Claimed {
 		r.Consume(id)
 	}
 	text = r.clean(text)
-	if status != Answered && len(turn.Claimed) == 0 {
+	if status != Answered && (len(turn.Claimed) == 0 || turn.Joined > 0) {
 		// Otherwise the model would take the request for one that it has yet to carry out.
 		r.Append(conversation.Entry{Message: &model.Message{Role: model.Assistant, Text: "[This turn ended early: " + text + "]"}})
 	}
@@ -86,6 +87,9 @@ func (r *run) ending(ctx context.Context, status Status, text string) (*Ending, 
 	}}
 	if status == Answered {
 		ending.Reply.Kind = messaging.Answer
+	}
+	if profile := turn.Input.Profile; status == Answered && turn.Closing && !turn.Conclude && profile.Kind.Live() && !profile.Unattended {
+		ending.Reply.Buttons = []messaging.Button{{Label: "Continue", Command: "/continue"}}
 	}
 	ending.History = r.Read()
 	if parent := turn.Input.Profile.Parent; parent != "" {

@@ -1,11 +1,13 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"talaria/shared/state/conversation"
+	"talaria/shared/store"
 )
 
 // The methods here change which history a conversation has. Only commands that are not Immediate may call them.
@@ -84,4 +86,53 @@ func (c *Control) Compress(ctx context.Context, focus string) (before, after int
 	}
 	r.Write(r.Conversations.ListSession(r.Session))
 	return estimated, current.Tokens(r.Session), nil
+}
+
+// Branch moves the conversation to a new session that starts as a copy of the current one.
+func (c *Control) Branch(ctx context.Context, title string) error {
+	r := c.r
+	current, err := r.Context(ctx)
+	if err != nil {
+		return err
+	}
+	if _, ok := lastOpening(current); !ok {
+		return ErrNoTurn
+	}
+	parent := r.Session
+	c.NewSession(title)
+	if err := r.Conversations.CopyResults(ctx, parent.ID, r.Session.ID); err != nil {
+		return err
+	}
+	r.Session.Turns = parent.Turns
+	r.Session.Notes.Set(parentNote, parent.ID)
+	r.fork(current, parent.Taint)
+	r.Write(r.Conversations.ListSession(r.Session))
+	return nil
+}
+
+// parentNote is a branch's note of the session that it was copied from.
+const parentNote = "parent"
+
+// retitle applies a title that was written in the background, to a session that may have been left since.
+func (r *run) retitle(ctx context.Context, input conversation.Input) error {
+	r.Consume(input.ID)
+	session, version := &r.Session, int64(0)
+	if input.Receipt != r.Session.ID {
+		left, read, err := store.Load[conversation.Session](ctx, r.Conversations.Store.Table, r.Conversations.SessionKey(input.Profile.Scope, input.Receipt))
+		if err != nil || left.Conversation != r.ID {
+			return err
+		}
+		session, version = &left, read
+	}
+	if session.Notes[conversation.TitleNote] != conversation.TitleIsOwed {
+		return nil
+	}
+	session.Title = cmp.Or(conversation.Title(r.clean(input.Text)), session.Title)
+	session.Notes.Set(conversation.TitleNote, "")
+	write := r.Conversations.ListSession(*session)
+	if version != 0 {
+		write = write.IfVersion(version)
+	}
+	r.Write(write)
+	return nil
 }

@@ -57,6 +57,8 @@ func (r *run) take(ctx context.Context, input conversation.Input) error {
 		return r.command(ctx, input)
 	case conversation.Note:
 		r.note(input)
+	case conversation.Retitle:
+		return r.retitle(ctx, input)
 	default:
 		r.relay(input)
 	}
@@ -131,13 +133,12 @@ func (r *run) whileBusy(ctx context.Context, input conversation.Input) error {
 	case conversation.Command:
 		return r.command(ctx, input)
 	case conversation.Chat:
-		answered, err := r.answersChild(ctx, input)
-		if err == nil && !answered && !r.answers(input) {
-			r.chatWhileBusy(input, r.busyMode())
-		}
-		return err
+		return r.chat(ctx, input)
 	case conversation.Note:
+		r.overtake(input)
 		r.Hold(input)
+	case conversation.Retitle:
+		return r.retitle(ctx, input)
 	case conversation.ChildResult:
 		if wait := r.Turn.Wait; wait != nil && slices.Contains(wait.Children, childOf(input)) {
 			r.Hold(input)
@@ -145,7 +146,20 @@ func (r *run) whileBusy(ctx context.Context, input conversation.Input) error {
 			r.Consume(input.ID)
 		}
 	default:
+		r.overtake(input)
 		r.relay(input)
+	}
+	return nil
+}
+
+// chat finds what a message is to the running turn: an answer, the rest of its request, or something else.
+func (r *run) chat(ctx context.Context, input conversation.Input) error {
+	if answered, err := r.answers(ctx, input); answered || err != nil {
+		return err
+	}
+	r.Hold(input)
+	if !input.System && !r.joins(input) {
+		r.chatWhileBusy(input, r.busyMode())
 	}
 	return nil
 }
@@ -164,6 +178,7 @@ func (r *run) ownsTurn(input conversation.Input) bool {
 }
 
 func (r *run) chatWhileBusy(input conversation.Input, mode BusyMode) {
+	r.overtake(input)
 	own := r.ownsTurn(input)
 	input.Steers = mode == Steer && own && len(input.Attachments) == 0
 	r.Hold(input)
@@ -176,6 +191,9 @@ func (r *run) chatWhileBusy(input conversation.Input, mode BusyMode) {
 		r.acknowledge(input, "Noted: I will take that into account at my next step.")
 	case r.Turn.Wait != nil && r.Turn.Wait.Question != nil:
 		r.acknowledge(input, "Queued: I am still waiting for an answer to my question. /stop drops it.")
+	case !input.From.Awaited && slices.ContainsFunc(r.Inbox, func(other conversation.Input) bool {
+		return other.Held && other.ID != input.ID && !slices.Contains(r.Turn.Claimed, other.ID) && sameBreath(other, input)
+	}): // It goes with one that has been acknowledged.
 	default:
 		r.acknowledge(input, "Queued: I will get to it when the current task is done.")
 	}

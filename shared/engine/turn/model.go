@@ -27,6 +27,9 @@ const (
 		"what you found, and what is left.]"
 )
 
+// EffortChoice is the key of a conversation's reasoning effort among its choices.
+const EffortChoice = "reasoning"
+
 // callModel is one model call, with any compression that must come first.
 func (r *run) callModel(ctx context.Context) error {
 	if err := r.budget(ctx, modelTimeout); err != nil {
@@ -59,10 +62,19 @@ func (r *run) callModel(ctx context.Context) error {
 	}
 
 	request, models, began := r.request(ctx, current), r.Models, time.Now()
+	r.rejoins = true
 	result, err := watch(ctx, r, modelTimeout, func(ctx context.Context) (llm.Response, error) { return models.Complete(ctx, request) })
+	r.rejoins = false
+	// A first answer may be to half a request. Before tools start, the inbox is read in any case.
+	if err == nil && r.halt == nil && result.err == nil && (len(result.value.Message.Calls) > 0 || r.Turn.ModelCalls == 0 && sameBreath(r.Turn.Input, r.Turn.Input)) {
+		err = r.peek(ctx)
+	}
 	switch {
 	case err != nil || r.halt != nil:
 		return err
+	case len(r.joiners()) > 0:
+		r.Turn.Usage, r.Session.Usage = r.Turn.Usage.Plus(result.value.Usage), r.Session.Usage.Plus(result.value.Usage)
+		return nil
 	case result.err != nil:
 		return r.modelFailed(ctx, current, described, result.err)
 	default:
@@ -94,7 +106,7 @@ func (r *run) request(ctx context.Context, current *conversation.Context) llm.Re
 		cacheKey = fork.ID
 	}
 	return llm.Request{
-		Model: chosenModel(r.scene()), System: current.System, Tools: current.Tools, Messages: conversation.Messages(current.Entries...),
+		Model: chosenModel(r.scene()), Effort: r.Choices[EffortChoice], System: current.System, Tools: current.Tools, Messages: conversation.Messages(current.Entries...),
 		ForbidTools: r.Turn.Closing, Fallback: r.Turn.Fallback, CacheKey: cacheKey, OnText: r.show(ctx).Text,
 		For: r.scene().Account(string(input.Profile.Kind)),
 	}
@@ -136,7 +148,7 @@ func (r *run) modelAnswered(ctx context.Context, current *conversation.Context, 
 		turn.Batch.IDs = append(turn.Batch.IDs, call.ID)
 	}
 	turn.Batches++
-	return r.look(ctx)
+	return r.control(ctx)
 }
 
 func (r *run) modelFailed(ctx context.Context, current *conversation.Context, described llm.Description, cause error) error {

@@ -35,14 +35,12 @@ func (r *run) begin(ctx context.Context, input conversation.Input) error {
 		return err
 	}
 	r.start(input)
-	risky := time.Since(input.Received) > suspectAfter
-	for _, part := range parts {
-		r.Turn.Claimed = append(r.Turn.Claimed, part.ID)
-		r.Hold(part)
-		risky = risky || len(part.Attachments) > 0
-	}
+	r.claim(parts)
+	more := r.followers(input, r.Turn.Claimed)
+	more = more[:min(len(more), max(maxBurst-len(parts), 0))]
+	r.claim(more)
 	// Committing the claim first costs a round trip, but makes the attempts at opening count.
-	if risky {
+	if time.Since(input.Received) > suspectAfter || slices.ContainsFunc(append(parts, more...), func(part conversation.Input) bool { return len(part.Attachments) > 0 }) {
 		return r.commit(ctx)
 	}
 	return nil
@@ -59,6 +57,7 @@ func (r *run) start(input conversation.Input) {
 	}
 	if r.Session.Title == "" {
 		r.Session.Title = conversation.Title(r.clean(input.Text))
+		r.Session.Notes.Set(conversation.TitleNote, conversation.TitleIsOpening)
 	}
 	r.Session.Turns++
 	r.LastFrom, r.LastFrom.Message = input.From, ""
@@ -128,6 +127,9 @@ func (r *run) claimed() conversation.Input {
 		whole.Taint = cmp.Or(whole.Taint, part.Taint)
 	}
 	whole.Text = strings.Join(texts, "\n")
+	if r.Turn.Joined > 0 {
+		whole.ID = r.Turn.Claimed[0] // What the prefaces key by it must not clash with the first message's.
+	}
 	return whole
 }
 
@@ -141,6 +143,7 @@ type opening struct {
 func (r *run) open(ctx context.Context) error {
 	input := r.claimed()
 	scene := r.Scene(input)
+	scene.Rejoined = r.Turn.Joined > 0
 	engine, renew := r.Engine, r.Session.Renew || r.Session.Length == 0
 	result, err := watch(ctx, r, openTimeout, func(ctx context.Context) (opening, error) {
 		return engine.prepare(ctx, scene, renew)
@@ -152,11 +155,14 @@ func (r *run) open(ctx context.Context) error {
 	if result.err != nil {
 		return fmt.Errorf("open a turn: %w", result.err)
 	}
-	for _, addition := range result.value.additions {
-		if addition.Silent {
+	for i, addition := range result.value.additions {
+		switch {
+		case addition.Silent:
 			return r.finish(ctx, Skipped, "")
-		}
-		if addition.Refusal != "" {
+		case addition.Refusal == "":
+		case scene.Rejoined || len(r.Turn.Claimed) > 1 && input.Bundle == "" && input.Text != "": // The rest still wants an answer.
+			result.value.additions[i].Text = cmp.Or(addition.Text, "[Tell the sender: "+addition.Refusal+"]")
+		default:
 			return r.finish(ctx, Failed, addition.Refusal)
 		}
 	}
@@ -167,7 +173,15 @@ func (r *run) open(ctx context.Context) error {
 		r.Consume(id)
 	}
 	r.Turn.Claimed = nil
-	r.Append(r.userEntry(input, result.value.additions))
+	entry := r.userEntry(input, result.value.additions)
+	if scene.Rejoined {
+		current, err := r.Context(ctx)
+		if err != nil {
+			return err
+		}
+		entry = r.rejoin(current, entry)
+	}
+	r.Append(entry)
 	r.Write(r.Conversations.ListSession(r.Session))
 	r.progressed()
 	return nil
@@ -204,6 +218,9 @@ func (e *Engine) prepare(ctx context.Context, scene conversation.Scene, renew bo
 func (r *run) userEntry(input conversation.Input, additions []Addition) conversation.Entry {
 	message := &model.Message{Role: model.User, Text: input.Text}
 	entry := conversation.Entry{Message: message, Person: input.Sender.Person, Opens: true, Taint: input.Taint}
+	if input.System {
+		entry.Person = ""
+	}
 	var preface []string
 	for _, addition := range additions {
 		if addition.Text != "" {
@@ -215,7 +232,7 @@ func (r *run) userEntry(input conversation.Input, additions []Addition) conversa
 		message.Images = append(message.Images, addition.Images...)
 		entry.Taint = cmp.Or(entry.Taint, addition.Taint)
 	}
-	if input.Profile.Kind == conversation.Group {
+	if input.Profile.Kind == conversation.Group && !input.System {
 		preface = append(preface, "[From "+speaker(input)+"]")
 	}
 	if input.Taint == channel.ForwardedTaint {

@@ -55,12 +55,16 @@ func (r *run) parkOnQuestion(position int, question conversation.Question) {
 	request := requestPrefix(r.ID) + conversation.Digest(r.callKey(position))[:4]
 	question.Text = r.clean(question.Text)
 	prompt := conversation.Reply{To: r.Turn.Input.From, Kind: messaging.Question, Text: question.Text, Input: r.Turn.Input.ID}
+	if r.again {
+		prompt.Text, r.again = "I am not sure that your answer was meant for this, so I am asking again.\n\n"+prompt.Text, false
+	}
 	for i, choice := range question.Choices {
 		prompt.Buttons = append(prompt.Buttons, messaging.Button{Label: choice.Label, Command: fmt.Sprintf("/answer %s %d", request, i+1)})
 	}
 	// The head keeps only what matching an answer needs.
 	question.Text = clip.Runes(question.Text, 200)
 	r.park(conversation.Wait{Until: time.Now().Add(longestWait), Request: request, Question: &question})
+	prompt.Preview = r.TakePreview()
 	r.Say(prompt)
 }
 
@@ -69,25 +73,4 @@ func (r *run) parkOnQuestion(position int, question conversation.Question) {
 func requestPrefix(id string) string {
 	last := len(id) - 1
 	return fmt.Sprintf("%.3s%x", conversation.Digest(id[:last]), id[last]%16)
-}
-
-// answers takes chat as the answer to the open question, if that is what it is.
-func (r *run) answers(input conversation.Input) bool {
-	wait := r.Turn.Wait
-	if wait == nil || wait.Question == nil || input.Sender.Person != r.Turn.Input.Sender.Person ||
-		input.Taint != "" || len(input.Attachments) > 0 || !input.Received.After(wait.Since) || !time.Now().Before(wait.Until) {
-		return false
-	}
-	answer, ok := wait.Question.Match(input.Text)
-	if ok {
-		r.Consume(input.ID)
-		r.accept(answer)
-	}
-	return ok
-}
-
-// accept unparks the turn. The answer is consumed in the same commit as the intent of the call that asked.
-func (r *run) accept(answer conversation.Answer) {
-	r.answer = &answer
-	r.unpark()
 }

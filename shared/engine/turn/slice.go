@@ -35,6 +35,14 @@ type run struct {
 	// halt is set by a command that wants the running turn ended.
 	halt     *halt
 	progress channel.Progress
+	// announced is the tool that progress last named.
+	announced string
+	// rejoins means that the step under way is to be dropped for a message that joins the turn.
+	rejoins bool
+	// unseen means that the open question had not been sent when the slice began.
+	unseen bool
+	// again means that the next question is one that was put before.
+	again bool
 	// answer is for the batch's next call. It is stored only as that call's intent or result.
 	answer *conversation.Answer
 	// cause is the error that is ending the turn.
@@ -60,6 +68,7 @@ func (e *Engine) slice(ctx context.Context, id string) error {
 		return err
 	}
 	r := &run{Engine: e, Conversation: c, began: time.Now(), judge: judge}
+	r.unseen = hasQuestion(c.Outbox)
 	defer r.hide()
 	if err := e.Courier.Flush(ctx, c); err != nil {
 		return err
@@ -90,6 +99,8 @@ func (r *run) advance(ctx context.Context) error {
 		return r.open(ctx)
 	case r.Turn.Batch != nil:
 		return r.runTools(ctx)
+	case len(r.joiners()) > 0:
+		return r.join(ctx)
 	default:
 		return r.callModel(ctx)
 	}

@@ -166,7 +166,7 @@ func (r *run) runGroup(ctx context.Context, group []planned, timeout time.Durati
 	batch, answer := r.Turn.Batch, r.answer
 	r.answer = nil
 	if answer != nil && answer.Choice.Refuses {
-		group[0].refusal = "Not run: the user said no. Do not try to reach the same end another way."
+		group[0].refusal = refusalOf(*answer)
 	}
 	calls := make([]tool.Call, len(group))
 	effects := false
@@ -206,6 +206,9 @@ func (r *run) runGroup(ctx context.Context, group []planned, timeout time.Durati
 			group[len(group)-1].Name, maxRepeats, reasonOf(running.result(len(group)-1).Result)))
 	case batch.Next >= total:
 		return nil
+	case answer != nil && answer.Explained: // The plan that the other calls belong to has been turned down.
+		r.closeBatch("Not run: the user refused an earlier call.")
+		return nil
 	case effects || r.crowded():
 		// The next call may take long to start, and what has been done must not be forgotten meanwhile.
 		err := r.commit(ctx)
@@ -214,15 +217,6 @@ func (r *run) runGroup(ctx context.Context, group []planned, timeout time.Durati
 		}
 	}
 	return r.look(ctx)
-}
-
-func (r *run) announce(ctx context.Context, group []planned) {
-	progress := r.show(ctx)
-	for _, p := range group {
-		if p.refusal == "" {
-			progress.Tool(r.Redact(describe(model.Call{Name: p.tool.Name, Arguments: r.Redact(p.Arguments)})))
-		}
-	}
 }
 
 // record stages a call's result, and returns how often that very call has now failed.
@@ -265,13 +259,13 @@ func count(counts *map[string]int, key string) int {
 }
 
 // closeBatch gives each call that is still open a result, so that the history stays well formed.
-func (r *run) closeBatch() {
+func (r *run) closeBatch(notRun string) {
 	batch := r.Turn.Batch
 	if batch == nil {
 		return
 	}
 	for position := batch.Next; position < len(batch.IDs); position++ {
-		reason := "Not run: the turn ended first."
+		reason := notRun
 		if slices.Contains(batch.Intents, position) {
 			reason = unknownOutcome
 		}

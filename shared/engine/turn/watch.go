@@ -42,7 +42,7 @@ func watch[T any](ctx context.Context, r *run, timeout time.Duration, step func(
 	tick := time.NewTicker(pollEvery)
 	defer tick.Stop()
 	var err error
-	for err == nil && r.halt == nil && stepCtx.Err() == nil {
+	for err == nil && r.halt == nil && stepCtx.Err() == nil && (!r.rejoins || len(r.joiners()) == 0) {
 		select {
 		case result := <-done:
 			return result, ctx.Err()
@@ -75,8 +75,16 @@ func guarded[T any](ctx context.Context, e *Engine, step func(context.Context) (
 	return result
 }
 
-// look reads the inbox and acts on what cannot wait. A failed read is only a missed look.
+// look reads the inbox and acts on what cannot wait.
 func (r *run) look(ctx context.Context) error {
+	if err := r.peek(ctx); err != nil {
+		return err
+	}
+	return r.control(ctx)
+}
+
+// peek only reads it. A failed read is only a missed look.
+func (r *run) peek(ctx context.Context) error {
 	err := r.Refresh(ctx)
 	if errors.Is(err, conversation.ErrStale) {
 		return err
@@ -84,5 +92,5 @@ func (r *run) look(ctx context.Context) error {
 	if err != nil {
 		r.Log.WarnContext(ctx, "inbox not read", "conversation", r.ID, "error", err)
 	}
-	return r.control(ctx)
+	return nil
 }

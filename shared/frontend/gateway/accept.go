@@ -72,6 +72,7 @@ func (g *Gateway) accept(ctx context.Context, d *door, message channel.Incoming)
 		return g.turnAway(ctx, d, known, message)
 	}
 	id, input := inputOf(known, sender, message, kind)
+	input.Overheard = kind == conversation.Command && !meantForBot(d.config, message)
 	for _, alias := range message.Aliases {
 		group, err := d.people.Membership(ctx, known, sender.Person, alias)
 		if err != nil {

@@ -27,14 +27,19 @@ func kindOf(cfg *config.Config, message channel.Incoming) conversation.InputKind
 		return conversation.Command
 	case message.Pressed:
 		return ""
-	case !message.From.Group, message.Addressed, slices.Contains(cfg.Env.List(prefix+"_FREE_RESPONSE_CHANNELS"), message.From.Chat),
-		!cfg.Env.Bool(prefix+"_REQUIRE_MENTION", cfg.GroupsOf(message.From.Platform).RequireMention):
+	case meantForBot(cfg, message):
 		return conversation.Chat
 	case message.Text != "" && cfg.Env.Bool(prefix+"_OBSERVE_UNMENTIONED_GROUP_MESSAGES", cfg.GroupsOf(message.From.Platform).Observe):
 		return conversation.Note
 	default:
 		return ""
 	}
+}
+
+func meantForBot(cfg *config.Config, message channel.Incoming) bool {
+	prefix := cfg.Declared.Platform(message.From.Platform).Prefix
+	return !message.From.Group || message.Addressed || slices.Contains(cfg.Env.List(prefix+"_FREE_RESPONSE_CHANNELS"), message.From.Chat) ||
+		!cfg.Env.Bool(prefix+"_REQUIRE_MENTION", cfg.GroupsOf(message.From.Platform).RequireMention)
 }
 
 func listensIn(cfg *config.Config, group messaging.Address) bool {

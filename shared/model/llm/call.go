@@ -87,7 +87,7 @@ func (t *trial) prepare() {
 		System:    slices.DeleteFunc(slices.Clone(r.System), blank),
 		Messages:  repair(r.Messages, t.route),
 		MaxOutput: cmp.Or(r.MaxOutput, t.config.Model.MaxTokens, max(min(defaultMaxOutput, t.facts.Window/4), 1)),
-		Effort:    strings.ToLower(strings.TrimSpace(t.config.Turn.ReasoningEffort)),
+		Effort:    strings.ToLower(strings.TrimSpace(cmp.Or(r.Effort, t.config.Turn.ReasoningEffort))),
 		CacheTTL:  t.route.cacheTTL(t.config.PromptCaching.CacheTTL),
 		ExtraBody: t.route.extraBody, Quirks: t.route.quirks,
 	}

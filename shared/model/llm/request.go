@@ -21,6 +21,8 @@ type Request struct {
 	Messages []model.Message
 	// ForbidTools keeps the tool list, and so the cache, but asks for text.
 	ForbidTools bool
+	// Effort, unless empty, takes the place of agent.reasoning_effort.
+	Effort string
 	// MaxOutput of zero means the configured cap.
 	MaxOutput int
 	// Fallback is the place in the chain to start from: a turn stays on the model that answered it.

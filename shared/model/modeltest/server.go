@@ -99,6 +99,7 @@ type Server struct {
 	script   Script
 	mu       sync.Mutex
 	requests []Request
+	titled   []Request
 }
 
 // New starts a server on a loopback port, until the test ends.
@@ -132,6 +133,17 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// Title is the answer to every request for a session's title. Those come in the background,
+// at no set point, so they are kept from the script and from Requests.
+const Title = "A short title"
+
+// TitleRequests are those requests.
+func (s *Server) TitleRequests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.titled)
+}
+
 // dialect reads a request and writes its answer as a list of frames.
 type dialect struct {
 	name, path        string
@@ -161,6 +173,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		s.t.Errorf("the %s stand-in refused a request: %v\n%.2000s", request.Dialect, err, body)
 		refuse(w, Reply{Status: http.StatusBadRequest, Code: "invalid_request_error", Error: err.Error()})
+		return
+	}
+	if strings.HasPrefix(request.System, "Write a title") {
+		s.mu.Lock()
+		s.titled = append(s.titled, request)
+		s.mu.Unlock()
+		all[i].answer(w, r, complete(Reply{Text: `"` + Title + `"`}, request))
 		return
 	}
 	s.mu.Lock()

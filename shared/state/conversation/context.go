@@ -70,3 +70,14 @@ func (s *Store) ReadContext(ctx context.Context, session Session) (*Context, err
 	s.Contexts.put(s.Agent, session, known)
 	return &known, nil
 }
+
+// OwnWords lists what people wrote themselves, less whatever they forwarded or quoted from others.
+func OwnWords(entries []Entry) []string {
+	var said []string
+	for _, entry := range entries {
+		if entry.Message.Role == model.User && entry.Person != "" && entry.Taint == "" {
+			said = append(said, entry.Message.Text)
+		}
+	}
+	return said
+}

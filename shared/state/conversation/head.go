@@ -46,8 +46,12 @@ type Turn struct {
 	Started time.Time `json:"started"`
 	// Claimed names the inbox items that open the turn, until they are in the journal.
 	Claimed []string `json:"claimed,omitempty"`
-	Batch   *Batch   `json:"batch,omitempty"`
-	Wait    *Wait    `json:"wait,omitempty"`
+	// Joined counts the messages that were added after the first was in the journal.
+	Joined int `json:"joined,omitempty"`
+	// Spoken means that the person sent a voice note.
+	Spoken bool   `json:"spoken,omitempty"`
+	Batch  *Batch `json:"batch,omitempty"`
+	Wait   *Wait  `json:"wait,omitempty"`
 
 	// Attempts counts the workers that died at the current step.
 	Attempts int `json:"attempts,omitempty"`
@@ -98,6 +102,8 @@ type Wait struct {
 	// Request names the question, so that an answer cannot be taken for another's.
 	Request  string    `json:"request,omitempty"`
 	Question *Question `json:"question,omitempty"`
+	// Overtaken is when a message last came that was no answer. After one, a bare yes may mean something else.
+	Overtaken time.Time `json:"overtaken,omitzero"`
 	// Children are conversation ids, in the order of their tasks.
 	Children []string `json:"children,omitempty"`
 }
@@ -110,6 +116,8 @@ type Scene struct {
 	Input        Input
 	// Taint names the first outside content that the turn read; Session.Taint covers earlier turns too.
 	Taint string
+	// Rejoined means that the turn has opened already, and Input holds only what its sender has added.
+	Rejoined bool
 }
 
 // Scope is whose data the turn may see.

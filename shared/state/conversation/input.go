@@ -21,6 +21,8 @@ const (
 	Notice InputKind = "notice"
 	// Report is a Notice that also joins the history, so that a reply to it has it in context.
 	Report InputKind = "report"
+	// Retitle gives the session that Receipt names the title in Text, unless a person has chosen one.
+	Retitle InputKind = "retitle"
 	// ChildResult is a subagent's summary for its parked parent.
 	ChildResult InputKind = "child_result"
 )
@@ -47,6 +49,12 @@ type Input struct {
 	Bundle string `json:"bundle,omitempty"`
 	// Continued marks text so long that the platform may have cut it in two.
 	Continued bool `json:"continued,omitempty"`
+	// Alone keeps chat from making one turn with its sender's other messages.
+	Alone bool `json:"alone,omitempty"`
+	// Overheard marks a group's command that, were it chat, would not be meant for the bot.
+	Overheard bool `json:"overheard,omitempty"`
+	// System marks chat that Talaria wrote in its sender's name. It is never taken for their own words.
+	System bool `json:"system,omitempty"`
 	// Taint names the source if this is not an allowed person's own words.
 	Taint string `json:"taint,omitempty"`
 

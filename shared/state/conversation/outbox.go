@@ -23,7 +23,7 @@ type Reply struct {
 	// Input is the id of the inbox item that led to it.
 	Input   string `json:"input,omitempty"`
 	Receipt string `json:"receipt,omitempty"`
-	// Preview is the message that the first piece overwrites.
+	// Preview is the message to delete once this has been sent.
 	Preview  string `json:"preview,omitempty"`
 	Overflow string `json:"overflow,omitempty"`
 
@@ -119,7 +119,7 @@ func (c *Conversation) FinishReply(ctx context.Context, reply Reply) error {
 	return nil
 }
 
-// SavePreview records a preview, so that whichever worker ends the turn can overwrite it.
+// SavePreview records a preview, so that whichever worker ends the turn can delete it.
 func (s *Store) SavePreview(ctx context.Context, id string, preview Preview) error {
 	item := store.Item{Key: s.key(id, previewSort), Data: store.Encode(preview), Expires: time.Now().Add(previewLifetime)}
 	return s.Store.Table.Commit(ctx, store.Put(item))

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type Answer struct {
 	Choice  Choice
 	Text    string
 	Subject string
+	// Explained means that a refusal came with more words, which Text holds.
+	Explained bool
 }
 
 // Match finds the answer that a person's text gives, if it gives one.
@@ -41,5 +44,15 @@ func (q Question) Match(text string) (Answer, bool) {
 			return Answer{Choice: choice, Text: choice.Label, Subject: q.Subject}, word != ""
 		}
 	}
+	if i := slices.IndexFunc(q.Choices, func(c Choice) bool { return c.Refuses }); i >= 0 && !q.Free && beginsWithRefusal(text) {
+		return Answer{Choice: q.Choices[i], Text: strings.TrimSpace(text), Subject: q.Subject, Explained: true}, true
+	}
 	return Answer{Text: text, Subject: q.Subject}, q.Free && word != ""
 }
+
+// refusal errs towards no: "no problem" denies too, and the model, which gets the words, asks again.
+var refusal = regexp.MustCompile(`(?i)^[^\pL\pN❌👎🚫⛔🛑]*(?:(?:oh|um+|uh+|hm+|ah|actually|please|sorry|well)[^\pL\pN]+)*(?:` +
+	`(?:no+|nope|nah|not|never|negative|don['’]?t|do not|stop|wait|hold (?:on|off)|cancel|abort|deny|denied|reject|refuse|rather not|better not|` +
+	`nein|nicht|non|nee|nej|nei|nie|não|nao|ne|hayır|нет|ні|не|όχι|לא|لا|नहीं)(?:$|[^\pL\pN])|[不别別否❌👎🚫⛔🛑]|いいえ|いや|だめ|ダメ|やめ|아니|안 ?돼)`)
+
+func beginsWithRefusal(text string) bool { return refusal.MatchString(text) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"path"
 	"unicode/utf8"
 
 	"talaria/shared/store"
@@ -39,4 +40,19 @@ func (s *Store) Result(ctx context.Context, session, id string) (string, error) 
 	}
 	blob, err := s.Store.Blobs.Get(ctx, s.SessionBlobs(session)+"result-"+id)
 	return string(blob.Data), err
+}
+
+// CopyResults lets a copy of a session read on in the results that the original stored.
+func (s *Store) CopyResults(ctx context.Context, from, to string) error {
+	stored, err := s.Store.Blobs.List(ctx, s.SessionBlobs(from)+"result-")
+	for _, info := range stored {
+		blob, err := s.Store.Blobs.Get(ctx, info.Name)
+		if err == nil {
+			_, err = s.Store.Blobs.Put(ctx, s.SessionBlobs(to)+path.Base(info.Name), blob.Data, store.BlobCondition{})
+		}
+		if err != nil {
+			return fmt.Errorf("copy a long tool result: %w", err)
+		}
+	}
+	return err
 }

@@ -19,6 +19,14 @@ import (
 // maxTitle is the length of the longest title, in characters.
 const maxTitle = 100
 
+// TitleNote is a session's note of where its title came from. With none, the title is final.
+const (
+	TitleNote = "title"
+	// TitleIsOpening marks the start of the first message, and TitleIsOwed that a model is to write a better one.
+	TitleIsOpening = "opening"
+	TitleIsOwed    = "owed"
+)
+
 // Session describes a journal. The head holds the current one; a copy in its
 // scope's list is renewed whenever a turn starts or ends.
 type Session struct {

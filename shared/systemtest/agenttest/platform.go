@@ -64,6 +64,17 @@ func (p *Platform) Send(_ context.Context, message channel.Outgoing) (id string,
 	return strconv.Itoa(len(p.shown) - 1), err
 }
 
+// Erase implements channel.Eraser.
+func (p *Platform) Erase(_ context.Context, _ messaging.Address, id string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	at, err := strconv.Atoi(id)
+	if err == nil {
+		p.shown[at] = channel.Outgoing{}
+	}
+	return err
+}
+
 // Fetch implements channel.Fetcher.
 func (p *Platform) Fetch(_ context.Context, _ messaging.Address, attachment messaging.Attachment) ([]byte, error) {
 	data, ok := p.Attachments[attachment.Ref]
@@ -77,7 +88,7 @@ func (p *Platform) Fetch(_ context.Context, _ messaging.Address, attachment mess
 func (p *Platform) Messages() []channel.Outgoing {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.shown)
+	return slices.DeleteFunc(slices.Clone(p.shown), func(message channel.Outgoing) bool { return message.Kind == "" })
 }
 
 // Texts are the texts of Messages.

@@ -144,7 +144,7 @@ func (f *fleet) receive(chat, number int) {
 	scope, id := conversation.PersonScope(person), idOf(chat, number)
 	inbox := conversation.Store{Agent: f.agentOf(chat), Store: f.store}
 	input := conversation.Input{
-		ID: id, Kind: conversation.Chat, Text: id + padding,
+		ID: id, Kind: conversation.Chat, Text: id + padding, Alone: true,
 		Sender:  conversation.Sender{Person: person, Role: conversation.Member},
 		From:    messaging.Address{Platform: agenttest.PlatformName, Chat: person},
 		Profile: conversation.Profile{Kind: conversation.Direct, Scope: scope},

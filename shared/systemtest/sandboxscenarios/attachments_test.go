@@ -52,10 +52,10 @@ func TestAnAlbumIsOneTurnInOrderAndALatePartIsAnother(t *testing.T) {
 			send(2, "which is cheapest?")
 			time.Sleep(time.Second)
 			send(3, "")
-			time.Sleep(4 * time.Second)
+			time.Sleep(time.Minute)
 			send(4, "")
 		}()
-		w.Settle()
+		w.Pass(2 * time.Minute)
 		var got []string
 		for _, request := range w.Model.Requests() {
 			widths := ""

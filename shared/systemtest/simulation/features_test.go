@@ -18,7 +18,7 @@ var (
 )
 
 func features() []string {
-	return []string{"approve", "deny", "delegate", "schedule", "remind", "hard", "lengthy", "spend"}
+	return []string{"approve", "veto", "delegate", "schedule", "remind", "hard", "lengthy", "spend"}
 }
 
 // tell plays stories of the given kinds on a whole agent.
@@ -157,7 +157,7 @@ func TestTheChecksOfEachFeatureCanFail(t *testing.T) {
 		sabotage func(*world)
 		want     string
 	}{
-		"a refusal is stored as consent": {"deny", replacing("conversation", `"refuses":true`, `"refuses":false`), "without approval"},
+		"a refusal is stored as consent": {"veto", replacing("conversation", `"refuses":true`, `"refuses":false`), "without approval"},
 		"a parent forgets a child": {"delegate", editHead(func(head *conversation.Head) {
 			if wait := head.Turn.Wait; wait != nil && len(wait.Children) == 2 {
 				wait.Children = wait.Children[:1]

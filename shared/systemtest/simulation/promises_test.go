@@ -3,9 +3,11 @@ package simulation
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"talaria/shared/base/messaging"
+	"talaria/shared/channel"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 )
@@ -44,6 +46,10 @@ func (w *world) checkReplies() {
 			}
 			endings[message.Input][message.Key] = true
 		}
+	}
+	if w.bursts {
+		w.checkBursts(conversations, endings, len(undelivered) > 0)
+		return
 	}
 	for _, id := range w.accepted {
 		if n := len(endings[id]); n > 1 || n == 0 && len(undelivered) == 0 {
@@ -100,4 +106,21 @@ func (w *world) answer(id string) string {
 		}
 	}
 	return text.String()
+}
+
+// checkBursts wants each message in exactly one turn, and that turn answered once, unless it was set aside.
+func (w *world) checkBursts(conversations *conversation.Store, endings map[string]map[string]bool, lost bool) {
+	c, _ := conversations.Load(context.Background(), chat)
+	entries, _ := conversations.Transcript(context.Background(), c.Session)
+	apologised := slices.ContainsFunc(w.sent, func(message channel.Outgoing) bool { return message.Kind == messaging.Failure })
+	for _, id := range w.accepted {
+		turns := slices.DeleteFunc(slices.Clone(entries), func(e conversation.Entry) bool { return !e.Opens || !strings.Contains(e.Message.Text, id) })
+		switch {
+		case len(turns) == 0 && (apologised || lost):
+		case len(turns) != 1 || strings.Count(turns[0].Message.Text, id) != 1:
+			w.violate("%q is in %d turns", id, len(turns))
+		case len(endings[turns[0].Turn]) > 1 || len(endings[turns[0].Turn]) == 0 && !lost:
+			w.violate("the turn of %q got %d answers", id, len(endings[turns[0].Turn]))
+		}
+	}
 }

@@ -53,11 +53,11 @@ func (bareEngine) check(w *world) { w.checkEffects() }
 func (w *worker) engine() *turn.Engine {
 	conversations, keep := w.conversations(), func(text string) string { return text }
 	return &turn.Engine{
-		Conversations: conversations, Models: w, Tools: tool.NewRegistry(nil, w.tools()...), Log: quiet, Redact: keep, MaxCalls: 90, Busy: turn.Queue,
+		Conversations: conversations, Models: w, Tools: tool.NewRegistry(nil, w.tools()...), Log: quiet, Redact: keep, MaxCalls: 90, Busy: turn.Queue, Detail: turn.EveryCall,
 		Prompt:   func(context.Context, conversation.Scene) ([]string, error) { return []string{"system"}, nil },
 		Commands: command.NewSet(command.Steering()),
 		Courier: &deliver.Outbox{
-			Conversations: conversations, Log: quiet, Redact: keep, Streaming: true, ToolProgress: true,
+			Conversations: conversations, Log: quiet, Redact: keep, Streaming: true,
 			Senders: func(string) (channel.Sender, error) { return w, nil },
 		},
 	}

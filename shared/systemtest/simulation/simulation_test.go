@@ -206,3 +206,15 @@ func TestWaitingRunsNoCompute(t *testing.T) {
 		}
 	}
 }
+
+func TestNoMessageOfABurstIsLostOrHeardTwice(t *testing.T) {
+	for seed := range uint64(*schedules) {
+		w := play(t, seed, func(w *world) {
+			w.bursts, w.unfenced = true, seed%3 == 0
+			w.scatter(1+int(seed%8), 6)
+		}, "plain a", "plain b", "plain c", "plain d")
+		if len(w.violations) > 0 {
+			t.Errorf("seed %d: %q after %q", seed, w.violations, w.faults)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func (s story) steps() (batches [][]model.Call) {
 	switch s.kind {
 	case "approve", "wary":
 		return [][]model.Call{{command("touch", 0, 0), command("rm -rf", 0, 1)}, {command("touch", 1, 0)}}
-	case "deny":
+	case "veto":
 		return [][]model.Call{{command("rm -rf unwanted", 0, 0), command("touch", 0, 1)}}
 	case "delegate":
 		return [][]model.Call{{call("delegate_task", `{"tasks":[{"goal":"helper #%[1]s"},{"goal":"wary #%[1]s"}]}`, s.id)}}

@@ -65,6 +65,8 @@ type world struct {
 	effects    map[string]int
 	modelCalls map[string]int
 	violations []string
+	// bursts lets messages make one turn. Otherwise each wants an answer of its own.
+	bursts bool
 	// running is when the latest worker of each conversation started, until it returns.
 	running map[string]time.Time
 	warm    []*worker
@@ -133,7 +135,7 @@ func (w *world) receive(id, text string, after time.Duration) {
 	w.mu.Unlock()
 	input := conversation.Input{
 		ID: id, Kind: conversation.Chat, Text: text, Sender: conversation.Sender{Person: "owner", Role: conversation.Owner},
-		From: messaging.Address{Platform: "chat", Chat: "1"}, Profile: conversation.Profile{Kind: conversation.Direct, Scope: chat},
+		Alone: !w.bursts, From: messaging.Address{Platform: "chat", Chat: "1"}, Profile: conversation.Profile{Kind: conversation.Direct, Scope: chat},
 	}
 	if strings.HasPrefix(text, "/") {
 		input.Kind = conversation.Command

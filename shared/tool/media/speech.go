@@ -38,23 +38,47 @@ func (s Service) speak(ctx context.Context, call tool.Call, in speechArguments) 
 	if strings.TrimSpace(in.Text) == "" || utf8.RuneCountInString(in.Text) > maxSpoken {
 		return tool.Result{}, fmt.Errorf("the text must have 1 to %d characters; split a longer one", maxSpoken)
 	}
-	extension := "mp3"
-	if call.Input.From.Platform == "telegram" {
-		extension = "ogg" // Which it plays as a voice message.
-	}
-	name := cmp.Or(in.OutputPath, newName(call, "speech", extension))
+	name := cmp.Or(in.OutputPath, newName(call, "speech", speechExtension(call.Scene)))
 	format, ok := map[string]string{".mp3": "mp3", ".ogg": "opus", ".opus": "opus"}[strings.ToLower(path.Ext(name))]
 	if !ok {
 		return tool.Result{}, errors.New("output_path must end in .mp3, .ogg or .opus")
 	}
-	audio, err := s.synthesize(ctx, call.Scene, in, format)
+	audio, err := s.audio(ctx, call.Scene, in, format)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if len(audio.Body) == 0 || strings.Contains(audio.ContentType, "json") || strings.Contains(audio.ContentType, "html") {
-		return tool.Result{}, errors.New("the service returned no audio; check the tts settings")
+	return s.save(ctx, call, name, audio)
+}
+
+func speechExtension(scene conversation.Scene) string {
+	if scene.Input.From.Platform == "telegram" {
+		return "ogg" // Which it plays as a voice message.
 	}
-	return s.save(ctx, call, name, audio.Body)
+	return "mp3"
+}
+
+func (s Service) audio(ctx context.Context, scene conversation.Scene, in speechArguments, format string) ([]byte, error) {
+	audio, err := s.synthesize(ctx, scene, in, format)
+	if err == nil && (len(audio.Body) == 0 || strings.Contains(audio.ContentType, "json") || strings.Contains(audio.ContentType, "html")) {
+		err = errors.New("the service returned no audio; check the tts settings")
+	}
+	return audio.Body, err
+}
+
+// CanSpeak says why no speech can be made, if none can. It does no I/O.
+func (s Service) CanSpeak() error {
+	_, err := s.speaker()
+	return err
+}
+
+// Speak reads a text aloud, as a voice message for the scene's chat.
+func (s Service) Speak(ctx context.Context, scene conversation.Scene, text string) (file channel.File, err error) {
+	file, format := channel.File{Name: "reply.mp3", MediaType: "audio/mpeg", Voice: true}, "mp3"
+	if speechExtension(scene) == "ogg" {
+		file.Name, file.MediaType, format = "reply.ogg", "audio/ogg", "opus"
+	}
+	file.Data, err = s.audio(ctx, scene, speechArguments{Text: text}, format)
+	return file, err
 }
 
 func (s Service) synthesize(ctx context.Context, scene conversation.Scene, in speechArguments, format string) (service.Response, error) {

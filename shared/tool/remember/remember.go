@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strings"
 
-	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
 	"talaria/shared/tool"
@@ -59,7 +58,7 @@ func Tool(store *memory.Store, approveAll bool) tool.Tool {
 			return tool.Result{}, err
 		}
 		origin := cmp.Or(call.Session.Taint, call.Taint)
-		if approveAll || origin != "" && !memory.Quotes(edit, ownWords(call.History)) {
+		if approveAll || origin != "" && !memory.Quotes(edit, conversation.OwnWords(call.History)) {
 			return propose(ctx, store, call, edit, origin)
 		}
 		outcome, err := store.Apply(ctx, call.Scope(), edit)
@@ -88,16 +87,6 @@ func (in arguments) edit(call tool.Call) (memory.Edit, error) {
 		})
 	}
 	return edit, nil
-}
-
-func ownWords(history []conversation.Entry) []string {
-	var said []string
-	for _, entry := range history {
-		if entry.Message.Role == model.User && entry.Person != "" && entry.Taint == "" {
-			said = append(said, entry.Message.Text)
-		}
-	}
-	return said
 }
 
 func propose(ctx context.Context, store *memory.Store, call tool.Call, edit memory.Edit, origin string) (tool.Result, error) {

@@ -13,6 +13,7 @@ import (
 	"talaria/shared/sandbox"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
+	"talaria/shared/store"
 	"talaria/shared/tool"
 )
 
@@ -21,7 +22,7 @@ var jobFunctions string
 
 var processID = regexp.MustCompile(`^proc_[0-9a-f]{8}$`)
 
-func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Command) (tool.Result, error) {
+func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Command, notify bool) (tool.Result, error) {
 	workspace := s.Open(call.Scene)
 	if traits := workspace.Traits(); !traits.Background {
 		return tool.Result{}, fmt.Errorf("nothing outlives a call in the %s sandbox; run it in the foreground, for up to 600 s", traits.Name)
@@ -37,7 +38,25 @@ func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Com
 	if err := failure(outcome, err); err != nil {
 		return tool.Result{}, err
 	}
-	return tool.JSON(map[string]string{"session_id": id, "status": "running"})
+	report := map[string]string{"session_id": id, "status": running, "note": "Nothing tells you when it ends; use process to wait for it."}
+	if profile := call.Input.Profile; notify && profile.Kind.Live() && profile.Kind != conversation.API && !profile.Unattended {
+		if err := s.await(ctx, call.Conversation, id, awaited{Input: call.Input, Command: conversation.Title(command.Script), Started: time.Now()}); err == nil {
+			report["note"] = "You get a message when it ends, so do not wait for it: answer the user now."
+		}
+	}
+	return tool.JSON(report)
+}
+
+const running = "running"
+
+// readLog reads what job_log prints.
+func readLog(printed string) (status, output, taint string) {
+	status, output, _ = strings.Cut(approval.StripEscapes(printed), "\n")
+	status, network := strings.CutPrefix(status, "network ")
+	if network {
+		taint = networkTaint
+	}
+	return status, output, taint
 }
 
 func failure(outcome sandbox.Outcome, err error) error {
@@ -78,11 +97,10 @@ func (s Shell) process() tool.Tool {
 		if err := failure(outcome, err); err != nil || in.Action == "list" {
 			return tool.Result{Text: outcome.Output}, err
 		}
-		status, output, _ := strings.Cut(approval.StripEscapes(outcome.Output), "\n")
-		status, network := strings.CutPrefix(status, "network ")
+		status, output, taint := readLog(outcome.Output)
 		result, err := tool.JSON(map[string]string{"status": status, "output": output})
-		if network {
-			result.Taint = networkTaint
+		if result.Taint = taint; status != running { // The model has seen the end, and needs no message about it.
+			result.Writes = []store.Write{store.Delete(s.awaitedKey(call.Conversation, in.ID))}
 		}
 		return result, err
 	})

@@ -21,7 +21,11 @@ const networkTaint = "a command that used the network"
 // Shell is what the tools share.
 type Shell struct {
 	Open func(conversation.Scene) sandbox.Workspace
+	// Peek is Open for a command that changes nothing, and so needs no checkpoint.
+	Peek func(conversation.Scene) sandbox.Workspace
 	Gate *approval.Gate
+	// Conversations are told when their background commands end.
+	Conversations *conversation.Store
 	// Secrets are passed to the commands in the owner's own scope.
 	Secrets map[string]string
 	// Timeout is for a command that names none.
@@ -34,10 +38,12 @@ type Shell struct {
 func (s Shell) Tools() []tool.Tool { return []tool.Tool{s.terminal(), s.process(), s.executeCode()} }
 
 type commandArguments struct {
-	Command    string  `json:"command"`
-	Timeout    float64 `json:"timeout,omitempty" jsonschema:"seconds, at most 600"`
-	Workdir    string  `json:"workdir,omitempty"`
-	Background bool    `json:"background,omitempty" jsonschema:"only if you have the process tool"`
+	Command     string  `json:"command"`
+	Timeout     float64 `json:"timeout,omitempty" jsonschema:"seconds, at most 600"`
+	Workdir     string  `json:"workdir,omitempty"`
+	Background  bool    `json:"background,omitempty" jsonschema:"only if you have the process tool"`
+	Notify      *bool   `json:"notify_on_complete,omitempty" jsonschema:"false: do not tell me when it ends"`
+	NotifyAlias *bool   `json:"notify,omitempty" alias:"notify_on_complete"`
 }
 
 func (s Shell) terminal() tool.Tool {
@@ -61,7 +67,7 @@ func (s Shell) terminal() tool.Tool {
 	}, func(ctx context.Context, call tool.Call, in commandArguments) (tool.Result, error) {
 		command := sandbox.Command{Script: in.Command, Dir: in.Workdir, Timeout: cmp.Or(seconds(in.Timeout), s.Timeout)}
 		if in.Background {
-			return s.startJob(ctx, call, command)
+			return s.startJob(ctx, call, command, *cmp.Or(in.Notify, in.NotifyAlias, new(true)))
 		}
 		return s.run(ctx, call.Scene, command, in.Command, approval.Check(in.Command))
 	})

@@ -68,6 +68,11 @@ func (s *Server) apply(r *http.Request) (answer object, fault string) {
 		return object{"user": "talaria", "user_id": Bot}, ""
 	case "/api/chat.postMessage", "/api/chat.update":
 		return s.post(r)
+	case "/api/chat.delete":
+		if r.FormValue("channel") == "" || !s.Delete(r.FormValue("ts")) {
+			return object{}, "message_not_found"
+		}
+		return object{}, ""
 	case "/api/files.getUploadURLExternal":
 		if r.FormValue("filename") == "" || r.FormValue("length") == "" {
 			return object{}, "invalid_arguments"

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 )
@@ -22,6 +23,7 @@ type params struct {
 	Message   int64       `json:"message_id"`
 	Text      string      `json:"text"`
 	ParseMode string      `json:"parse_mode"`
+	Silent    bool        `json:"disable_notification"`
 	Reply     struct {
 		Message int64 `json:"message_id"`
 	} `json:"reply_parameters"`
@@ -52,6 +54,13 @@ func (s *Server) apply(method string, p params) (any, *Fault) {
 		return s.send(strings.ToLower(strings.TrimPrefix(method, "send")), p)
 	case "editMessageText":
 		return s.edit(p)
+	case "deleteMessage":
+		at := slices.IndexFunc(s.messages, func(m Message) bool { return m.ID == p.Message && strconv.FormatInt(m.Chat, 10) == p.Chat.String() })
+		if at < 0 {
+			return nil, badRequest("message to delete not found")
+		}
+		s.messages = slices.Delete(s.messages, at, at+1)
+		return true, nil
 	case "sendChatAction", "answerCallbackQuery":
 		return true, nil
 	case "getFile":
@@ -97,7 +106,8 @@ func (s *Server) send(kind string, p params) (any, *Fault) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	message.ID = int64(len(s.messages) + 1)
+	s.made++
+	message.ID, message.Silent = s.made, p.Silent
 	s.messages = append(s.messages, message)
 	return map[string]int64{"message_id": message.ID}, nil
 }
@@ -116,6 +126,7 @@ func (s *Server) edit(p params) (any, *Fault) {
 		return nil, badRequest("message is not modified")
 	}
 	next.ID, next.Thread, next.ReplyTo, next.Earlier = old.ID, old.Thread, old.ReplyTo, append(slices.Clone(old.Earlier), old.Text)
+	next.Silent = old.Silent
 	s.messages[at] = next
 	return map[string]int64{"message_id": next.ID}, nil
 }

@@ -28,6 +28,8 @@ type Message struct {
 	Text, Markup, ParseMode string
 	// Earlier holds the texts that edits replaced.
 	Earlier []string
+	// Silent was sent with disable_notification.
+	Silent  bool
 	Buttons []Button
 	File    *File
 }
@@ -62,6 +64,7 @@ type Server struct {
 	changed  chan struct{}
 	closing  chan struct{}
 	messages []Message
+	made     int64
 	calls    map[string]int
 	faults   map[string][]Fault
 	files    map[string][]byte

@@ -1,0 +1,86 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
+	"talaria/shared/store"
+)
+
+// A sandbox holds no credentials, so it cannot say that a command has ended. Timers look in on it
+// instead, at a tenth of its age within these bounds, and nothing runs in between.
+const (
+	soonestLook = 2 * time.Second
+	latestLook  = time.Minute
+	// giveUpAfter is an hour more than a command may run, for a sandbox that cannot be reached.
+	giveUpAfter = 25 * time.Hour
+	lastLines   = 40
+	lastBytes   = 4000
+)
+
+// awaited is a background command whose end its conversation is to hear of.
+type awaited struct {
+	// Input started the turn that started it.
+	Input   conversation.Input `json:"input"`
+	Command string             `json:"command"`
+	Started time.Time          `json:"started"`
+}
+
+func (s Shell) awaitedKey(conversation, id string) store.Key {
+	return store.Key{Partition: store.Partition(s.Conversations.Agent, store.ProcessKind, conversation), Sort: id}
+}
+
+func (s Shell) await(ctx context.Context, conversation, id string, command awaited) error {
+	return s.lookLater(ctx, s.awaitedKey(conversation, id), command, 0)
+}
+
+func (s Shell) lookLater(ctx context.Context, key store.Key, command awaited, version int64) error {
+	next := time.Now().Add(min(max(time.Since(command.Started)/10, soonestLook), latestLook))
+	if err := s.Conversations.Store.Table.Commit(ctx, store.Replace(store.Item{Key: key, Data: store.Encode(command), Due: next}, version)); err != nil {
+		return err
+	}
+	_ = s.Conversations.Store.Timers.Set(ctx, key, next) // The sweep makes up for a timer that is not set.
+	return nil
+}
+
+// LookIn wakes a conversation if its background command has ended, and otherwise arranges the next look.
+func (s Shell) LookIn(ctx context.Context, id, process string) error {
+	table, key := s.Conversations.Store.Table, s.awaitedKey(id, process)
+	command, version, err := store.Load[awaited](ctx, table, key)
+	if err != nil || version == 0 {
+		return err
+	}
+	script := fmt.Sprintf("%schoose %s\njob_log 0 %d", jobFunctions, process, lastLines)
+	outcome, err := s.Peek(conversation.Scene{Conversation: id, Input: command.Input}).Run(ctx, sandbox.Command{Script: script})
+	status, output, taint := readLog(outcome.Output)
+	if (err != nil || status == running) && time.Since(command.Started) < giveUpAfter {
+		if err := s.lookLater(ctx, key, command, version); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+		return nil
+	}
+	if err != nil || outcome.ExitCode != 0 {
+		status, output = "lost: the sandbox no longer has it", ""
+	}
+	from := command.Input.From
+	from.Awaited = false
+	post, err := s.Conversations.Post(ctx, id, conversation.Input{
+		ID: "ended:" + process, Kind: conversation.Chat, System: true, Alone: true, Taint: taint,
+		Sender: command.Input.Sender, From: from, Profile: command.Input.Profile,
+		Text: fmt.Sprintf("[Your background command %s, %q, has ended: %s. Tell the user, and go on with whatever waited for it. Its last output:]\n%s",
+			process, command.Command, status, cmp.Or(strings.TrimSpace(output[max(0, len(output)-lastBytes):]), "(none)")),
+	})
+	if err == nil {
+		err = table.Commit(ctx, store.Delete(key).IfVersion(version), post)
+	}
+	if err != nil && !errors.Is(err, store.ErrConflict) {
+		return err
+	}
+	return s.Conversations.Ring(ctx, id)
+}
