@@ -35,9 +35,10 @@ func HostChange(before, after *Draft) (string, error) {
 	return "", nil
 }
 
-// hostOnly covers the sandbox, the browser, exceptions for private addresses, and where keys are sent.
+// hostOnly covers the sandbox, the browser, exceptions for private addresses, where keys are sent, and the prices that a ceiling rests on.
 func (l leaf) hostOnly() bool {
-	return slices.Contains([]string{"terminal", "browser", "security"}, l.path[0]) ||
+	return slices.Contains([]string{"terminal", "browser", "security", "model_prices"}, l.path[0]) ||
+		slices.Contains(l.path, "service_prices") || slices.Contains(l.path, "unpriced_daily_tokens") ||
 		slices.Contains(l.path, "base_url") || strings.Contains(l.text(), "base_url")
 }
 
