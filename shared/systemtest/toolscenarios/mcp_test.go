@@ -73,6 +73,7 @@ func TestReferenceServer(t *testing.T) {
 			lacks(t, found, "__toggle")
 			contains(t, w.Ask(`do tool_describe {"names":["mcp__all_in__echo"]}`), `"message"`)
 			contains(t, w.Ask(through("mcp__all_in__get_sum", `{"a":40,"b":2}`)), "is 42")
+			contains(t, w.Ask(through("mcp__all_in__get_sum", `{"a":"40","b":"5"}`)), "is 45")
 			contains(t, w.Ask(through("mcp__all_in__get_sum", `{"a":"x"}`)), `"success":false`)
 			contains(t, w.Ask(through("mcp__all_in__toggle_simulated_logging", `{}`)), "there is no tool")
 			contains(t, w.Ask(`do mcp__all_in__list_resources {}`), "demo://")
@@ -155,4 +156,28 @@ func TestAToolWithTooDeepASchemaIsOfferedWithoutIt(t *testing.T) {
 	described := w.Ask(`do tool_describe {"names":["mcp__nest__shallow","mcp__nest__deep"]}`)
 	contains(t, described, "shallowField", "mcp__nest__deep")
 	lacks(t, described, "deepField")
+}
+
+func TestStructuredContentIsKeptOnce(t *testing.T) {
+	results := map[string]struct{ text, structured string }{
+		"summary": {"Found one city.", `{"city":"Oslo","rank":1}`},
+		"copy":    {`{ "rank": 1, "city": "Oslo" }`, `{"city":"Oslo","rank":1}`},
+		"wrapped": {"Oslo", `{"result":"Oslo"}`},
+		"alone":   {"", `{"city":"Oslo"}`},
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "atlas"}, nil)
+	for name, result := range results {
+		server.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}},
+			func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: result.text}}, StructuredContent: json.RawMessage(result.structured)}, nil
+			})
+	}
+	listener := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	t.Cleanup(listener.Close)
+	for name, result := range results {
+		w := newWorld(t, "mcp_servers: {atlas: {url: "+listener.URL+"}}", nil)
+		if got := w.Ask(through("mcp__atlas__"+name, `{}`)); strings.Count(got, "Oslo") != 1 || !strings.Contains(got, result.text) {
+			t.Errorf("%s gave %q, want its text, and Oslo once", name, got)
+		}
+	}
 }

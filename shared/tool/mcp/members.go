@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -96,13 +98,15 @@ func toolMember(session *sdk.ClientSession, t *sdk.Tool) member {
 		ToolSpec: model.ToolSpec{Name: t.Name, Description: fmt.Sprintf("%.4000s", t.Description), Schema: schema},
 		readOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint,
 		run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
-			answer, err := session.CallTool(ctx, &sdk.CallToolParams{Name: t.Name, Arguments: call.Arguments})
+			answer, err := session.CallTool(ctx, &sdk.CallToolParams{Name: t.Name, Arguments: tool.Conform(call.Arguments, schema)})
 			if err != nil {
 				return tool.Result{}, err
 			}
 			result := render(answer.Content)
-			if result.Text == "" && len(result.Images) == 0 && answer.StructuredContent != nil {
-				result, err = tool.JSON(answer.StructuredContent)
+			if answer.StructuredContent != nil && !repeated(answer) {
+				var structured tool.Result
+				structured, err = tool.JSON(answer.StructuredContent)
+				result.Text = strings.TrimSpace(result.Text + "\n" + structured.Text)
 			}
 			if answer.IsError {
 				result = tool.Failure(result.Text)
@@ -110,6 +114,30 @@ func toolMember(session *sdk.ClientSession, t *sdk.Tool) member {
 			return result, err
 		},
 	}
+}
+
+// repeated reports whether a result's text already holds its structured content, as the specification advises.
+func repeated(answer *sdk.CallToolResult) bool {
+	var said []any
+	for _, part := range answer.Content {
+		if text, ok := part.(*sdk.TextContent); ok {
+			var value any
+			if json.Unmarshal([]byte(text.Text), &value) == nil {
+				said = append(said, value)
+			} else {
+				said = append(said, text.Text)
+			}
+		}
+	}
+	forms := []any{answer.StructuredContent}
+	// Python's servers wrap a value that is no object as {"result": …}, and give a list's items one part each.
+	if fields, ok := answer.StructuredContent.(map[string]any); ok && len(fields) == 1 {
+		forms = slices.AppendSeq(forms, maps.Values(fields))
+	}
+	return slices.ContainsFunc(forms, func(form any) bool {
+		same := func(value any) bool { return reflect.DeepEqual(value, form) }
+		return slices.ContainsFunc(said, same) || same(said) || (len(said) == 1 && form == any(render(answer.Content).Text))
+	})
 }
 
 func reader[In any](name, description string, run func(context.Context, In) (tool.Result, error)) member {
