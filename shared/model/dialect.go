@@ -54,8 +54,8 @@ type Quirks struct {
 	NestedEffort bool
 	// SignedCalls marks the calls that another model made as exempt from the signature check.
 	SignedCalls bool
-	// ReasonedCalls gives every message with calls a reasoning_content field.
-	ReasonedCalls bool
+	// AlwaysReasoned gives every assistant message a reasoning_content field, whichever model wrote it.
+	AlwaysReasoned bool
 }
 
 // Progress reports output to OnProgress, if that is set.

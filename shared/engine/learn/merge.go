@@ -60,7 +60,7 @@ func (c *Curator) merge(ctx context.Context, into, from skill.Loaded) error {
 	if err != nil {
 		return err
 	}
-	if response.CutOff {
+	if response.CutOff || response.Filtered {
 		return errors.New("the merged text was cut off")
 	}
 	written, err := c.Skills.Write(ctx, skill.Edit{

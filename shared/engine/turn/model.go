@@ -108,7 +108,7 @@ func (r *run) request(ctx context.Context, current *conversation.Context) llm.Re
 	return llm.Request{
 		Model: chosenModel(r.scene()), Effort: r.Choices[EffortChoice], System: current.System, Tools: current.Tools, Messages: conversation.Messages(current.Entries...),
 		ForbidTools: r.Turn.Closing, Fallback: r.Turn.Fallback, CacheKey: cacheKey, OnText: r.show(ctx).Text,
-		For: r.scene().Account(string(input.Profile.Kind)),
+		For: r.scene().Account(string(input.Profile.Kind)), Attended: input.Profile.Kind.Live(),
 	}
 }
 
@@ -124,6 +124,10 @@ func (r *run) modelAnswered(ctx context.Context, current *conversation.Context, 
 	turn.Usage, r.Session.Usage = turn.Usage.Plus(response.Usage), r.Session.Usage.Plus(response.Usage)
 	r.progressed()
 
+	for _, notice := range response.Notices {
+		turn.Footnotes.Set(notice, notice)
+	}
+
 	message.Role, message.Text = model.Assistant, r.clean(message.Text)
 	if turn.Closing && len(message.Calls) > 0 {
 		message.Calls, message.Replay = nil, nil
@@ -138,6 +142,9 @@ func (r *run) modelAnswered(ctx context.Context, current *conversation.Context, 
 	r.Session.Tokens, r.Session.Measured = response.Usage.Prompt(), step
 
 	if len(message.Calls) == 0 {
+		if response.Filtered {
+			return r.finish(ctx, Answered, message.Text+"\n\n(Cut off by the provider's content filter.)")
+		}
 		if response.CutOff {
 			return r.finish(ctx, Answered, message.Text+"\n\n(Cut off at the model's output limit.)")
 		}

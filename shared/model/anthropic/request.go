@@ -73,8 +73,12 @@ func encode(r model.Request) body {
 		}
 		return blocks
 	})
-	if effort := wire.ClaudeEffort(r.Effort); effort != "" {
-		b.Thinking, b.OutputConfig = map[string]string{"type": "adaptive"}, map[string]string{"effort": effort}
+	thinking, level := wire.ClaudeThinking(r.Model, r.Effort)
+	if thinking != "" {
+		b.Thinking = map[string]string{"type": thinking}
+	}
+	if level != "" {
+		b.OutputConfig = map[string]string{"effort": level}
 	}
 	return b
 }

@@ -3,9 +3,7 @@ package bedrock
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
@@ -57,9 +55,11 @@ func encode(r model.Request) *bedrockruntime.ConverseStreamInput {
 
 func additionalFields(r model.Request) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{}
-	if effort := wire.ClaudeEffort(r.Effort); effort != "" && strings.Contains(r.Model, "claude") {
-		fields["thinking"] = wire.JSON(map[string]string{"type": "adaptive"})
-		fields["output_config"] = wire.JSON(map[string]string{"effort": effort})
+	if thinking, level := wire.ClaudeThinking(r.Model, r.Effort); thinking != "" && strings.Contains(r.Model, "claude") {
+		fields["thinking"] = wire.JSON(map[string]string{"type": thinking})
+		if level != "" {
+			fields["output_config"] = wire.JSON(map[string]string{"effort": level})
+		}
 	}
 	extra, _ := wire.Decode[map[string]json.RawMessage](r.ExtraBody) // Usually there is none.
 	maps.Copy(fields, extra)
@@ -116,16 +116,8 @@ func resultOf(m model.Message) types.ContentBlock {
 	return &types.ContentBlockMemberToolResult{Value: result}
 }
 
-// proseOf tells of calls and results in words.
 func proseOf(m model.Message) []types.ContentBlock {
-	lines := []string{m.Text}
-	if m.Role == model.Tool {
-		lines = slices.Insert(lines, 0, "[Tool result]")
-	}
-	for _, call := range m.Calls {
-		lines = append(lines, fmt.Sprintf("[Called %s with %s]", call.Name, call.Arguments))
-	}
-	return blocksOf(model.Message{Text: strings.TrimSpace(strings.Join(lines, "\n")), Images: m.Images})
+	return blocksOf(model.Message{Text: wire.Prose(m), Images: m.Images})
 }
 
 func imageOf(image model.Image) types.ImageBlock {

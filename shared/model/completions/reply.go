@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,14 +37,18 @@ type chunk struct {
 		Error        json.RawMessage `json:"error"`
 	} `json:"choices"`
 	Usage *usage `json:"usage"`
+	Groq  struct {
+		Usage *usage `json:"usage"`
+		// Error says why the stream stopped early.
+		Error string `json:"error"`
+	} `json:"x_groq"`
 }
 
 type delta struct {
 	reasoning
-	Content   looseText   `json:"content"`
-	Refusal   string      `json:"refusal"`
-	Reasoning looseText   `json:"reasoning"`
-	ToolCalls []callDelta `json:"tool_calls"`
+	Content   looseContent `json:"content"`
+	Refusal   string       `json:"refusal"`
+	ToolCalls []callDelta  `json:"tool_calls"`
 }
 
 type callDelta struct {
@@ -62,33 +67,56 @@ type usage struct {
 	Total      int      `json:"total_tokens"`
 	CacheHit   int      `json:"prompt_cache_hit_tokens"`
 	Cost       *float64 `json:"cost"`
-	Details    struct {
+	// OwnKey means that OpenRouter used the customer's key at the provider, who bills Upstream on top of Cost.
+	OwnKey      bool `json:"is_byok"`
+	CostDetails struct {
+		Upstream *float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+	Details struct {
 		Cached     int `json:"cached_tokens"`
 		CacheWrite int `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
 }
 
-// looseText is a string, or a list of parts of which the text ones count.
-type looseText string
+// looseContent is a string, or a list of parts.
+type looseContent struct {
+	text string
+	// thinking and signature are from Mistral's thinking parts.
+	thinking, signature string
+}
 
-func (t *looseText) UnmarshalJSON(data []byte) error {
-	var parts []part
-	if json.Unmarshal(data, (*string)(t)) != nil && json.Unmarshal(data, &parts) == nil {
-		for _, p := range parts {
-			*t += looseText(p.Text)
+func (c *looseContent) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &c.text) == nil {
+		return nil
+	}
+	parts, _ := wire.Decode[[]part](data) // Content of any other shape counts as none.
+	for _, p := range parts {
+		c.text, c.signature = c.text+p.Text, c.signature+p.Signature
+		for _, inner := range p.Thinking {
+			c.thinking += inner.Text
 		}
 	}
 	return nil
 }
 
 type answer struct {
-	request       model.Request
-	text, thought strings.Builder
-	details       []detail
-	calls         []*partialCall
-	usage         model.Usage
-	finish        string
+	request model.Request
+	text    strings.Builder
+	// Each server has its own place for reasoning, and wants it back in the same one.
+	reasoningContent, reasoning, thinking strings.Builder
+	signature                             string
+	details                               []detail
+	calls                                 []*partialCall
+	usage                                 model.Usage
+	finish                                string
 }
+
+// The finish reasons that do not mean a whole answer, in every spelling that is known of them.
+var (
+	failedReasons   = regexp.MustCompile(`error|abort|malformed|insufficient_system_resource|unexpected_tool_call`)
+	lengthReasons   = regexp.MustCompile(`length|max_tokens|context_window`)
+	filteredReasons = regexp.MustCompile(`filter|sensitive|safety|recitation|prohibited|blocklist|spii|refusal|guardrail`)
+)
 
 type partialCall struct {
 	index     int
@@ -112,8 +140,11 @@ func (a *answer) event(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if c.Usage != nil {
-		a.usage = c.Usage.neutral()
+	if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil {
+		a.usage = u.neutral()
+	}
+	if c.Groq.Error != "" {
+		return &model.APIError{Message: c.Groq.Error}
 	}
 	if len(c.Choices) == 0 {
 		return nil
@@ -122,10 +153,11 @@ func (a *answer) event(data []byte) error {
 	if failure := wire.ErrorIn(fmt.Appendf(nil, `{"error":%s}`, choice.Error)); failure != nil {
 		return failure
 	}
-	if choice.FinishReason == "error" {
-		return &model.APIError{Message: "the model failed while answering"}
+	finish := strings.ToLower(choice.FinishReason)
+	if failedReasons.MatchString(finish) {
+		return &model.APIError{Message: "the model failed while answering (" + finish + ")"}
 	}
-	a.finish = cmp.Or(choice.FinishReason, a.finish)
+	a.finish = cmp.Or(finish, a.finish)
 	if choice.Message != nil && a.text.Len() == 0 && len(a.calls) == 0 {
 		choice.Delta = *choice.Message
 		for i := range choice.Delta.ToolCalls {
@@ -137,16 +169,19 @@ func (a *answer) event(data []byte) error {
 }
 
 func (a *answer) add(d delta) {
-	text := string(d.Content) + d.Refusal
+	text := d.Content.text + d.Refusal
 	a.text.WriteString(text)
-	a.thought.WriteString(d.ReasoningContent)
+	a.reasoningContent.WriteString(d.ReasoningContent)
+	a.reasoning.WriteString(d.Reasoning)
+	a.thinking.WriteString(d.Content.thinking)
+	a.signature = cmp.Or(d.Content.signature, a.signature)
 	for _, next := range d.ReasoningDetails {
 		a.addDetail(next)
 	}
 	for _, next := range d.ToolCalls {
 		a.addCall(next)
 	}
-	if len(text)+len(d.ReasoningContent)+len(d.Reasoning)+len(d.ReasoningDetails)+len(d.ToolCalls) > 0 {
+	if len(text)+len(d.Content.thinking)+len(d.ReasoningContent)+len(d.Reasoning)+len(d.ReasoningDetails)+len(d.ToolCalls) > 0 {
 		a.request.Progress(text)
 	}
 }
@@ -220,24 +255,35 @@ func (a *answer) continued(d callDelta, piece string) *partialCall {
 
 func (a *answer) reply() model.Reply {
 	var parts []wire.Part
-	if a.thought.Len() > 0 || len(a.details) > 0 {
-		parts = append(parts, wire.Part{Kind: wire.Reasoning, Opaque: wire.JSON(reasoning{a.thought.String(), a.details})})
+	if kept, ok := a.thought(); ok {
+		parts = append(parts, wire.Part{Kind: wire.Reasoning, Opaque: wire.JSON(kept)})
 	}
 	parts = append(parts, wire.Part{Kind: wire.Text, Text: a.text.String()})
 	for _, c := range a.calls {
 		parts = append(parts, wire.Part{Kind: wire.Call, Opaque: c.extra, Call: model.Call{ID: c.id, Name: c.name, Arguments: string(c.arguments)}})
 	}
 	reply := model.Reply{Message: wire.Assemble(parts), Usage: a.usage}
-	switch a.finish {
-	case "length", "model_length":
+	switch {
+	case lengthReasons.MatchString(a.finish):
 		reply.Stop = model.OutOfTokens
 		if a.text.Len() == 0 && len(a.calls) == 0 {
 			reply.Message.Replay = nil // The reasoning itself was cut short.
 		}
-	case "content_filter":
+	case filteredReasons.MatchString(a.finish):
 		reply.Stop = model.Filtered
 	}
 	return reply
+}
+
+func (a *answer) thought() (kept thought, ok bool) {
+	kept.ReasoningContent, kept.ReasoningDetails = a.reasoningContent.String(), a.details
+	if kept.ReasoningContent == "" && len(a.details) == 0 {
+		kept.Reasoning = a.reasoning.String() // Beside either of those it is only a copy.
+	}
+	if a.thinking.Len() > 0 {
+		kept.Part = &part{Type: "thinking", Thinking: []part{{Type: "text", Text: a.thinking.String()}}, Signature: a.signature}
+	}
+	return kept, a.reasoningContent.Len()+a.reasoning.Len()+a.thinking.Len()+len(a.details) > 0
 }
 
 func (u usage) neutral() model.Usage {
@@ -247,9 +293,14 @@ func (u usage) neutral() model.Usage {
 		// Gemini and xAI count reasoning in the total only.
 		Output: max(u.Completion, u.Total-u.Prompt, 0),
 	}
-	if u.Cost != nil && *u.Cost >= 0 {
-		out.MicroUSD, out.Priced = int64(math.Round(*u.Cost*1e6)), true
+	if u.Cost == nil || *u.Cost < 0 || (u.OwnKey && u.CostDetails.Upstream == nil) {
+		return out
 	}
+	cost := *u.Cost
+	if u.OwnKey {
+		cost += max(*u.CostDetails.Upstream, 0)
+	}
+	out.MicroUSD, out.Priced = int64(math.Round(cost*1e6)), true
 	return out
 }
 

@@ -3,6 +3,7 @@ package completions
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"talaria/shared/model"
@@ -43,8 +44,15 @@ type message struct {
 
 // reasoning holds the fields that come with an answer and go back with it.
 type reasoning struct {
+	Reasoning        string   `json:"reasoning,omitempty"`
 	ReasoningContent string   `json:"reasoning_content,omitempty"`
 	ReasoningDetails []detail `json:"reasoning_details,omitempty"`
+}
+
+// thought is an answer's reasoning as it is kept for replay. Mistral's is a Part of the content.
+type thought struct {
+	reasoning
+	Part *part `json:"part,omitempty"`
 }
 
 type detail map[string]json.RawMessage
@@ -65,6 +73,8 @@ type part struct {
 	Type         string             `json:"type"`
 	Text         string             `json:"text,omitempty"`
 	ImageURL     map[string]string  `json:"image_url,omitempty"`
+	Thinking     []part             `json:"thinking,omitempty"`
+	Signature    string             `json:"signature,omitempty"`
 	CacheControl *wire.CacheControl `json:"cache_control,omitempty"`
 }
 
@@ -143,8 +153,9 @@ func history(r model.Request) []message {
 		}
 	}
 	for i, m := range messages {
-		if r.MarksMessage(i, len(messages)) && len(m.Content) > 0 {
-			m.Content[len(m.Content)-1].CacheControl = wire.Mark(r.CacheTTL)
+		// Only text takes a mark, and a message has at most one such part.
+		if at := slices.IndexFunc(m.Content, func(p part) bool { return p.Type == "text" }); at >= 0 && r.MarksMessage(i, len(messages)) {
+			m.Content[at].CacheControl = wire.Mark(r.CacheTTL)
 		}
 	}
 	return messages
@@ -153,20 +164,20 @@ func history(r model.Request) []message {
 func assistant(m model.Message, quirks model.Quirks) message {
 	out := message{Role: "assistant", Content: contentOf(m.Text, nil)}
 	for _, p := range wire.Parts(m) {
-		if p.Kind == wire.Reasoning && json.Unmarshal(p.Opaque, &out.reasoning) != nil {
-			out.reasoning = reasoning{}
+		var kept thought
+		if p.Kind == wire.Reasoning && json.Unmarshal(p.Opaque, &kept) == nil {
+			if out.reasoning = kept.reasoning; kept.Part != nil {
+				out.Content = append(content{*kept.Part}, out.Content...)
+			}
 		}
 		if p.Kind == wire.Call {
 			out.ToolCalls = append(out.ToolCalls, call{p.Call.ID, "function", function{p.Call.Name, p.Call.Arguments}, p.Opaque})
 		}
 	}
-	if len(out.ToolCalls) == 0 {
-		return out
-	}
-	if quirks.SignedCalls && out.ToolCalls[0].ExtraContent == nil {
+	if quirks.SignedCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
 		out.ToolCalls[0].ExtraContent = json.RawMessage(exemptSignature)
 	}
-	if quirks.ReasonedCalls && out.ReasoningContent == "" {
+	if quirks.AlwaysReasoned && out.ReasoningContent == "" {
 		out.ReasoningContent = " "
 	}
 	return out

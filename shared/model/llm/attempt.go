@@ -22,10 +22,11 @@ const (
 )
 
 var (
-	errStalled  = errors.New("it stopped sending output")
-	errEndless  = errors.New("its answer went on for over 2 MiB")
-	errEmpty    = errors.New("the answer was empty")
-	errFiltered = errors.New("the answer was filtered")
+	errStalled    = errors.New("it stopped sending output")
+	errEndless    = errors.New("its answer went on for over 2 MiB")
+	errEmpty      = errors.New("the answer was empty")
+	errCallAsText = errors.New("the answer was a tool call written as text")
+	errFiltered   = errors.New("the answer was filtered")
 )
 
 // attempt makes one metered request. Its usage is set whether or not it fails.
@@ -87,7 +88,7 @@ func (t *trial) send(ctx context.Context, key string, request model.Request) (re
 		} else if raw.Len()-shown > raw.Len()/128 && t.request.OnText != nil {
 			// Showing reads all of the answer so far, so a long one is shown in longer strides.
 			shown = raw.Len()
-			t.show(visible(raw.String(), false))
+			t.show(t.preview(raw.String()))
 		}
 	}
 	at := model.Endpoint{BaseURL: t.route.BaseURL, Key: key, Headers: t.route.headers, HTTP: t.http}
@@ -98,6 +99,15 @@ func (t *trial) send(ctx context.Context, key string, request model.Request) (re
 	dial, _ := errors.AsType[*net.OpError](err)
 	turnedAway := errors.As(err, new(*model.APIError)) || errors.Is(err, model.ErrNotAnAPI) || (dial != nil && dial.Op == "dial")
 	return reply, worked || !turnedAway, err
+}
+
+// preview is as much of an unfinished answer as is sure to be meant for the reader.
+func (t *trial) preview(raw string) string {
+	text := visible(raw, false)
+	if (t.learnt.opensThinking && !strings.Contains(raw, "</think>")) || (len(t.request.Tools) > 0 && mayBeCall(text)) {
+		return ""
+	}
+	return text
 }
 
 func (c *call) show(text string) {
@@ -129,7 +139,16 @@ func (t *trial) account(reply model.Reply, input int, worked bool) model.Usage {
 // finish makes a reply fit to store, or says why it is no answer.
 func (t *trial) finish(reply model.Reply) (model.Reply, error) {
 	m := &reply.Message
-	m.Role, m.Text = model.Assistant, visible(m.Text, true)
+	raw := m.Text
+	m.Role, m.Text = model.Assistant, visible(raw, true)
+	if opens := strings.Count(raw, "</think>") > strings.Count(raw, "<think>")+strings.Count(m.Text, "</think>"); opens != t.learnt.opensThinking {
+		t.learn(func(l *lessons) { l.opensThinking = opens })
+	}
+	if isCall(m.Text, t.request.Tools) {
+		if m.Text = ""; len(m.Calls) == 0 {
+			return reply, errCallAsText
+		}
+	}
 	for i := range m.Calls {
 		checkCall(&m.Calls[i], reply.Stop != model.Finished && i == len(m.Calls)-1)
 	}

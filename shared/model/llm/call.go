@@ -33,14 +33,17 @@ type call struct {
 // trial is the state of a call with one model of its chain.
 type trial struct {
 	*call
-	route route
-	facts facts
-	pool  *pool
-	wire  model.Request
+	route  route
+	facts  facts
+	pool   *pool
+	wire   model.Request
+	learnt lessons
+	// notices are what the person should hear of, if this model answers.
+	notices []string
 
-	retries, empties, lowerings int
-	loweredToFunds              bool
-	dropReplay, dropImages      bool
+	retries, empties, lowerings, reminders int
+	loweredToFunds                         bool
+	dropReplay, dropImages                 bool
 }
 
 // ask tries one model until it answers, or until nothing more can be done about its failure.
@@ -61,7 +64,8 @@ func (c *call) ask(ctx context.Context, choice config.ModelChoice) (Response, er
 		if err == nil {
 			return Response{
 				Message: reply.Message, Usage: t.withWaste(reply.Usage), Model: r.name,
-				CutOff: reply.Stop == model.OutOfTokens, DropReplay: t.dropReplay, DropImages: t.dropImages,
+				CutOff: reply.Stop == model.OutOfTokens, Filtered: reply.Stop == model.Filtered,
+				DropReplay: t.dropReplay, DropImages: t.dropImages, Notices: t.untold(ctx, t.notices),
 			}, nil
 		}
 		if _, final := errors.AsType[finalError](err); final {
@@ -100,6 +104,13 @@ func (t *trial) recover(ctx context.Context, key string, f failure) error {
 	switch f.kind {
 	case overflow:
 		return finalError{&OverflowError{Window: f.number}}
+	case overAllowance:
+		return t.fitAllowance(f)
+	case callAsText:
+		if t.reminders++; t.reminders <= emptyRetries {
+			t.remind()
+			return nil
+		}
 	case empty:
 		if t.empties++; t.empties <= emptyRetries {
 			return nil

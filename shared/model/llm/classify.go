@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"talaria/shared/base/clip"
-
 	"talaria/shared/base/guard"
 	"talaria/shared/model"
 )
@@ -29,12 +28,15 @@ const (
 	overflow
 	capTooHigh
 	noRoomForOutput // The input fits the window, but not along with the output cap.
+	overAllowance   // The request alone is more than the plan allows in a minute.
 	tooLarge
+	noTools
 	noModel
 	invalid
 	unreachable
 	filtered
 	empty
+	callAsText
 )
 
 // leastOutput is the smallest cap worth retrying with; below it, compressing serves better.
@@ -46,8 +48,10 @@ type failure struct {
 	// text is the provider's code and message, in lower case.
 	text string
 	wait time.Duration
-	// number is the window of an overflow, or the tokens that a low balance covers.
+	// number is the window of an overflow, the tokens that a low balance covers, or a plan's allowance.
 	number int
+	// requested is what the request counted against that allowance.
+	requested int
 	// limits are the output caps that a refusal may be naming.
 	limits []int
 }
@@ -58,6 +62,7 @@ var (
 	affordable   = regexp.MustCompile(`(?:afford|covers?|enough for)\D{0,20}(\d+)`)
 	namedWait    = regexp.MustCompile(`(?:again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)`)
 	namedWindow  = regexp.MustCompile(`(?:limit|maximum|context (?:length|window|size))[a-z ]{0,25}[ :(=]+(\d{3,9})\b|(\d{3,9})(?: tokens?)? (?:maximum|limit)`)
+	allowance    = regexp.MustCompile(`limit (\d+), requested (\d+)`)
 	exceeded     = regexp.MustCompile(`> (\d{3,9})`)
 	inputPlusCap = regexp.MustCompile(`(\d+) \+ \d+ >|\((\d+) (?:in the messages|of text input)|(\d+) input tokens`)
 	tooLong      = regexp.MustCompile(`context.(?:length|window|size|limit)|too long|too many (?:input )?tokens|(?:prompt|input) (?:has|token|is too|length|too|exceeds)|reduce the length|token limit|maximum prompt`)
@@ -82,6 +87,8 @@ func classify(err error) failure {
 		f.kind = f.sort(refusal.Status)
 	case errors.Is(err, errEmpty):
 		f.kind = empty
+	case errors.Is(err, errCallAsText):
+		f.kind = callAsText
 	case errors.Is(err, errFiltered):
 		f.kind = filtered
 	case errors.Is(err, model.ErrNotAnAPI), errors.Is(err, guard.ErrBlocked),
@@ -94,6 +101,15 @@ func classify(err error) failure {
 // sort goes from the surest signs to the weakest: throttling and billing errors also speak of tokens and limits.
 func (f *failure) sort(status int) kind {
 	switch {
+	case f.mentions("tool_use_failed", "output_parse_failed"): // Groq could not parse what its model wrote.
+		return passing
+	case status == http.StatusRequestEntityTooLarge && allowance.MatchString(f.text):
+		match := allowance.FindStringSubmatch(f.text)
+		f.number, _ = strconv.Atoi(match[1])
+		f.requested, _ = strconv.Atoi(match[2])
+		return overAllowance
+	case refusesTools.MatchString(f.text):
+		return noTools
 	case status == http.StatusPaymentRequired && f.wait > 0:
 		return rateLimit
 	case status == http.StatusPaymentRequired && affordable.MatchString(f.text):

@@ -31,6 +31,9 @@ func (r route) explain(f failure) error {
 		reason = fmt.Sprintf("%s declined to answer under its content rules. Use /undo and rephrase, or choose another model with /model.", r.name)
 	case empty:
 		reason = fmt.Sprintf("No answer came from %s: its reply was empty three times. Use /retry, or choose another model with /model.", r.name)
+	case callAsText:
+		reason = fmt.Sprintf("%s keeps writing its tool calls as text, so they cannot run. If the server is yours, turn on its "+
+			"tool-call parser; otherwise choose another model with /model.", r.name)
 	case unreachable:
 		reason = fmt.Sprintf("I could not reach %s (%s). Check %s.", r.name, detail, r.addressSetting())
 	case passing:

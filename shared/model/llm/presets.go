@@ -60,7 +60,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "deepseek", Title: "DeepSeek", Keys: []string{"DEEPSEEK_API_KEY"}, Model: "deepseek-v4-pro",
-			URLVariable: "DEEPSEEK_BASE_URL", BaseURL: "https://api.deepseek.com/v1", quirks: model.Quirks{ReasonedCalls: true},
+			URLVariable: "DEEPSEEK_BASE_URL", BaseURL: "https://api.deepseek.com/v1", quirks: model.Quirks{AlwaysReasoned: true},
 		},
 		{
 			ID: "xai", Title: "xAI", Keys: []string{"XAI_API_KEY"}, Model: "grok-4.5",
@@ -76,7 +76,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "kimi", Title: "Kimi", aliases: []string{"kimi-coding", "moonshot"}, Keys: []string{"KIMI_API_KEY", "MOONSHOT_API_KEY"}, Model: "kimi-k3",
-			URLVariable: "KIMI_BASE_URL", BaseURL: "https://api.moonshot.ai/v1", quirks: model.Quirks{ReasonedCalls: true},
+			URLVariable: "KIMI_BASE_URL", BaseURL: "https://api.moonshot.ai/v1", quirks: model.Quirks{AlwaysReasoned: true},
 		},
 		{
 			ID: "minimax", Title: "MiniMax", Keys: []string{"MINIMAX_API_KEY"}, Model: "MiniMax-M2.7",
@@ -92,7 +92,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "groq", Title: "Groq", Keys: []string{"GROQ_API_KEY"}, Model: "moonshotai/kimi-k2-instruct-0905",
-			URLVariable: "GROQ_BASE_URL", BaseURL: "https://api.groq.com/openai/v1", catalogue: true,
+			URLVariable: "GROQ_BASE_URL", BaseURL: "https://api.groq.com/openai/v1", catalogue: true, quirks: model.Quirks{NoStreamOptions: true},
 		},
 		{
 			ID: "mistral", Title: "Mistral", Keys: []string{"MISTRAL_API_KEY"}, Model: "mistral-large-latest",

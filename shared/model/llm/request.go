@@ -30,6 +30,8 @@ type Request struct {
 	// CacheKey groups the requests that share a prefix.
 	CacheKey string
 	For      model.Account
+	// Attended means that a person will be shown the response's Notices.
+	Attended bool
 	// OnText gets the whole visible answer so far. After a retry it starts again from nothing.
 	OnText func(soFar string)
 }
@@ -41,8 +43,10 @@ type Response struct {
 	// Model is the "provider:model" that answered, and Fallback its place in the chain.
 	Model    string
 	Fallback int
-	// CutOff is set when the output cap ended the answer.
-	CutOff bool
+	// CutOff is set when the output cap ended the answer, and Filtered when the provider's content rules did.
+	CutOff, Filtered bool
+	// Notices are sentences about the model for an Attended request. The agent gives each of them once.
+	Notices []string
 	// DropReplay and DropImages report a repair without which the provider refused the
 	// history. The caller makes it last, so that the next request does not fail first.
 	DropReplay, DropImages bool

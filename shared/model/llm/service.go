@@ -48,6 +48,9 @@ type Service struct {
 	// providers is asked many times for each call, and must not be changed.
 	providers func() []Preset
 
+	// told holds the notices that are known to have been given.
+	told sync.Map
+
 	mu         sync.Mutex
 	pending    map[chan struct{}]bool
 	catalogues map[string]*cachedCatalogue

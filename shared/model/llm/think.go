@@ -1,6 +1,9 @@
 package llm
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // visible is an answer without the reasoning that some models write inline, between
 // tags. Code is left alone. Until the answer is complete, whatever may yet turn out
@@ -19,7 +22,7 @@ func visible(text string, complete bool) string {
 		keep := 1
 		if text[0] != '<' {
 			keep = codeLength(text, lineStart)
-		} else if skip, orphan := reasoningLength(text, lineStart, complete, unclosed); skip > 0 {
+		} else if skip, orphan := reasoningLength(out, text, complete, unclosed); skip > 0 {
 			if text = text[skip:]; orphan {
 				out = nil
 			}
@@ -57,9 +60,13 @@ func codeLength(text string, lineStart bool) int {
 }
 
 // reasoningLength measures the reasoning that text starts with, if any. orphan
-// means a closing tag on a line of its own: the chat template opened the block.
+// means a closing tag that nothing opened: the chat template opened the block.
 // unclosed remembers the tags that are not worth looking for again.
-func reasoningLength(text string, lineStart, complete bool, unclosed map[string]bool) (length int, orphan bool) {
+func reasoningLength(before []byte, text string, complete bool, unclosed map[string]bool) (length int, orphan bool) {
+	lineStart := startsLine(before)
+	if rest, ok := strings.CutPrefix(text, "</think>"); ok && !mentioned(before, rest) {
+		return len("</think>"), true
+	}
 	for _, name := range []string{"think", "thinking", "thought", "reasoning"} {
 		opening, closing := "<"+name+">", "</"+name+">"
 		switch {
@@ -81,4 +88,14 @@ func reasoningLength(text string, lineStart, complete bool, unclosed map[string]
 		}
 	}
 	return 0, false
+}
+
+var (
+	beforeMention = regexp.MustCompile(`(?:[\pL\pN,:] |["'(“‘*])$`)
+	afterMention  = regexp.MustCompile(`^(?:[ \pP]|$)`)
+)
+
+// mentioned reports whether a tag stands in a sentence as a word would.
+func mentioned(before []byte, after string) bool {
+	return beforeMention.Match(before[max(len(before)-8, 0):]) && afterMention.MatchString(after)
 }

@@ -82,13 +82,16 @@ func openAIContent(content json.RawMessage) (message model.Message, err error) {
 		return message, nil
 	}
 	var parts []struct {
-		Text     string
-		ImageURL json.RawMessage `json:"image_url"`
+		Type, Text string
+		ImageURL   json.RawMessage `json:"image_url"`
 	}
 	if err := json.Unmarshal(content, &parts); err != nil {
 		return message, err
 	}
 	for _, part := range parts {
+		if part.Type == "thinking" {
+			continue
+		}
 		if part.ImageURL == nil {
 			err = errors.Join(err, addText(&message.Text, part.Text))
 			continue

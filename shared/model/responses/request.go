@@ -59,10 +59,12 @@ type item struct {
 }
 
 type part struct {
-	Type     string `json:"type"`
-	Text     string `json:"text,omitempty"`
-	Refusal  string `json:"refusal,omitempty"`
-	ImageURL string `json:"image_url,omitempty"`
+	Type        string     `json:"type"`
+	Text        string     `json:"text,omitempty"`
+	Refusal     string     `json:"refusal,omitempty"`
+	ImageURL    string     `json:"image_url,omitempty"`
+	Detail      string     `json:"detail,omitempty"`
+	Annotations []struct{} `json:"annotations,omitzero"`
 }
 
 func encode(r model.Request) body {
@@ -103,7 +105,7 @@ func itemsOf(m model.Message) []json.RawMessage {
 		parts = append(parts, part{Type: "input_text", Text: m.Text})
 	}
 	for _, image := range m.Images {
-		parts = append(parts, part{Type: "input_image", ImageURL: wire.DataURL(image)})
+		parts = append(parts, part{Type: "input_image", ImageURL: wire.DataURL(image), Detail: "auto"})
 	}
 	if m.Role == model.User {
 		return []json.RawMessage{wire.JSON(item{Type: "message", Role: "user", Content: parts})}
@@ -123,10 +125,23 @@ func outputOf(m model.Message) []json.RawMessage {
 		case wire.Reasoning:
 			items = append(items, p.Opaque)
 		case wire.Text:
-			items = append(items, wire.JSON(item{Type: "message", label: kept, Role: "assistant", Content: []part{{Type: "output_text", Text: p.Text}}}))
+			items = append(items, saidBefore(kept, p.Text))
 		case wire.Call:
 			items = append(items, wire.JSON(item{Type: "function_call", label: kept, CallID: p.Call.ID, Name: p.Call.Name, Arguments: p.Call.Arguments}))
 		}
 	}
 	return items
+}
+
+// saidBefore is an assistant's message. Only one that has its id goes back in the form in which it came.
+func saidBefore(kept label, text string) json.RawMessage {
+	message := item{Type: "message", label: kept, Role: "assistant"}
+	if kept.ID == "" {
+		return wire.JSON(struct {
+			item
+			Content string `json:"content"`
+		}{message, text})
+	}
+	message.Status, message.Content = "completed", []part{{Type: "output_text", Text: text, Annotations: []struct{}{}}}
+	return wire.JSON(message)
 }

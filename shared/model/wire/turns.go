@@ -1,6 +1,11 @@
 package wire
 
-import "talaria/shared/model"
+import (
+	"fmt"
+	"strings"
+
+	"talaria/shared/model"
+)
 
 // Turn is a run of blocks from one side, for the dialects in which tool results are the user's.
 type Turn[Block any] struct {
@@ -30,14 +35,32 @@ func Turns[Block any](r model.Request, convert func(model.Message) []Block, mark
 	return turns
 }
 
-// ClaudeEffort maps a reasoning effort to Claude's levels. Empty means no thinking is asked for.
-func ClaudeEffort(effort string) string {
-	switch effort {
-	case "none":
-		return ""
-	case "minimal":
-		return "low"
+// ClaudeThinking maps a reasoning effort to Claude's type of thinking and its level. Either is empty if it is
+// to be left unsaid. Newer models think unless they are told not to, so "none" is the least that each allows.
+func ClaudeThinking(name, effort string) (thinking, level string) {
+	is := func(family string) bool { return strings.Contains(name, "claude-"+family) }
+	switch {
+	case effort == "", effort == "none" && !is(""):
+		return "", ""
+	case effort == "minimal", effort == "none" && (is("fable") || is("mythos") || is("opus-5-5")):
+		return "adaptive", "low"
+	case effort == "none" && is("sonnet-5-5"):
+		return "between_tools", ""
+	case effort == "none":
+		return "disabled", ""
 	default:
-		return effort
+		return "adaptive", effort
 	}
+}
+
+// Prose tells of a message's calls, or of its being a result, in words, for a request that offers no tools.
+func Prose(m model.Message) string {
+	lines := []string{m.Text}
+	if m.Role == model.Tool {
+		lines = []string{"[Tool result]", m.Text}
+	}
+	for _, call := range m.Calls {
+		lines = append(lines, fmt.Sprintf("[Called %s with %s]", call.Name, call.Arguments))
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
