@@ -1,4 +1,4 @@
-// Package bedrock speaks Amazon Bedrock's ConverseStream, through the AWS SDK.
+// Package bedrock speaks Amazon Bedrock's Converse API, through the AWS SDK.
 // On AWS it needs no key: the function's role signs the request.
 package bedrock
 
@@ -30,6 +30,8 @@ type Client struct {
 
 	mu     sync.Mutex
 	config *aws.Config
+	// unstreamed holds the names of the models that have refused to stream with tools.
+	unstreamed sync.Map
 }
 
 // New takes the region, profile and credentials from env, and otherwise from where the SDK looks.
@@ -56,6 +58,17 @@ func (c *Client) Complete(ctx context.Context, at model.Endpoint, request model.
 			return model.Reply{}, &model.APIError{Status: http.StatusUnauthorized, Message: "no AWS credentials were found"}
 		}
 	}
+	if _, known := c.unstreamed.Load(request.Model); !known || len(request.Tools) == 0 {
+		reply, err := streamed(ctx, client, request)
+		if !refusesToStream(err) {
+			return reply, err
+		}
+		c.unstreamed.Store(request.Model, true)
+	}
+	return whole(ctx, client, request)
+}
+
+func streamed(ctx context.Context, client *bedrockruntime.Client, request model.Request) (model.Reply, error) {
 	output, err := client.ConverseStream(ctx, encode(request))
 	if err != nil {
 		return model.Reply{}, neutralError(err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 
@@ -15,7 +16,11 @@ type mendingClient struct{ *http.Client }
 
 func (c mendingClient) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.Client.Do(request)
-	if err == nil && response.StatusCode == http.StatusOK {
+	switch {
+	case err != nil || response.StatusCode != http.StatusOK:
+	case !strings.HasSuffix(request.URL.Path, "-stream"):
+		response.Body = http.MaxBytesReader(nil, response.Body, wire.MaxEventBytes)
+	default:
 		response.Body = &mendedFrames{ReadCloser: response.Body, decoder: eventstream.NewDecoder(), encoder: eventstream.NewEncoder()}
 	}
 	return response, err

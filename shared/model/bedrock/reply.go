@@ -48,12 +48,17 @@ func (a *answer) add(event types.ConverseStreamOutput) {
 	case *types.ConverseStreamOutputMemberMessageStop:
 		a.stop = e.Value.StopReason
 	case *types.ConverseStreamOutputMemberMetadata:
-		if u := e.Value.Usage; u != nil {
-			a.usage = model.Usage{
-				Input: int(aws.ToInt32(u.InputTokens)), Output: int(aws.ToInt32(u.OutputTokens)),
-				CacheRead: int(aws.ToInt32(u.CacheReadInputTokens)), CacheWrite: int(aws.ToInt32(u.CacheWriteInputTokens)),
-			}
-		}
+		a.usage = usageOf(e.Value.Usage)
+	}
+}
+
+func usageOf(u *types.TokenUsage) model.Usage {
+	if u == nil {
+		return model.Usage{}
+	}
+	return model.Usage{
+		Input: int(aws.ToInt32(u.InputTokens)), Output: int(aws.ToInt32(u.OutputTokens)),
+		CacheRead: int(aws.ToInt32(u.CacheReadInputTokens)), CacheWrite: int(aws.ToInt32(u.CacheWriteInputTokens)),
 	}
 }
 

@@ -40,8 +40,14 @@ func encode(r model.Request) *bedrockruntime.ConverseStreamInput {
 	convert := proseOf
 	if len(r.Tools) > 0 && !r.ForbidTools {
 		convert, input.ToolConfig = blocksOf, toolsOf(r.Tools)
+		if !isFamily(r.Model, "claude") && !isFamily(r.Model, "nova") {
+			convert = withoutStatus
+		}
 	}
 	mark := func(blocks []types.ContentBlock) []types.ContentBlock {
+		if isFamily(r.Model, "nova") && slices.ContainsFunc(blocks, isToolBlock) {
+			return blocks // Nova refuses a cache point in such a message.
+		}
 		return append(blocks, &types.ContentBlockMemberCachePoint{Value: point})
 	}
 	for _, turn := range wire.Turns(r, convert, mark) {
@@ -53,9 +59,25 @@ func encode(r model.Request) *bedrockruntime.ConverseStreamInput {
 	return input
 }
 
+func isFamily(name, family string) bool { return strings.Contains(strings.ToLower(name), family) }
+
+func isToolBlock(block types.ContentBlock) bool {
+	_, use := block.(*types.ContentBlockMemberToolUse)
+	_, result := block.(*types.ContentBlockMemberToolResult)
+	return use || result
+}
+
+// withoutStatus says in words that a call failed, since only Claude and Nova take a result's status.
+func withoutStatus(m model.Message) []types.ContentBlock {
+	if m.Role == model.Tool && m.Failed {
+		m.Text, m.Failed = "[The call failed]\n"+m.Text, false
+	}
+	return blocksOf(m)
+}
+
 func additionalFields(r model.Request) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{}
-	if thinking, level := wire.ClaudeThinking(r.Model, r.Effort); thinking != "" && strings.Contains(r.Model, "claude") {
+	if thinking, level := wire.ClaudeThinking(r.Model, r.Effort); thinking != "" && isFamily(r.Model, "claude") {
 		fields["thinking"] = wire.JSON(map[string]string{"type": thinking})
 		if level != "" {
 			fields["output_config"] = wire.JSON(map[string]string{"effort": level})

@@ -15,6 +15,9 @@ import (
 // explain puts a failure that retrying did not cure into words for a chat, or passes it on for compression.
 func (r route) explain(f failure) error {
 	detail := r.detail(f.err)
+	if remedy := r.bedrockAccess(f); remedy != "" {
+		return &RefusedError{Reason: remedy}
+	}
 	var reason string
 	switch f.kind {
 	case tooLarge, noRoomForOutput:
