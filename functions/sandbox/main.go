@@ -10,13 +10,12 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"talaria/shared/sandbox/local"
 	"talaria/shared/sandbox/runner"
 )
 
 func main() {
-	if err := local.Conceal(); err != nil {
-		log.Fatal(err)
+	if err := runner.ShedKeys(); err != nil {
+		log.Print("the role's keys stay in this process's environment: ", err)
 	}
-	lambda.StartHandlerFunc((&runner.Runner{Temp: os.TempDir(), HTTP: &http.Client{}}).Handle)
+	lambda.StartHandlerFunc((&runner.Runner{Temp: os.TempDir(), Packages: runner.LayerPackages, HTTP: &http.Client{}}).Handle)
 }

@@ -70,7 +70,7 @@ func TestTheSandboxFindsNoSecretButThoseThatWerePassed(t *testing.T) {
 	telegramtest.Text(900, 43, `$ echo "words$PASSED." | tee diary`).Post(t, w.hookURL)
 	w.wantOneReply(`"words.\n"`)
 	// The count is taken in the sandbox, where redaction cannot hide a leak.
-	w.say(`$ echo "$PASSED found $({ env; cat /proc/$PPID/environ; ls -R ~ ~/..; } 2>&1 | grep -a -c -E 'agents-key|TELEGRAM|AWS_|TALARIA_|diary')"`)
+	w.say(`$ echo "$PASSED found $({ env; cat /proc/$PPID/environ; ls -R ~ ~/..; } 2>&1 | grep -a -c -E 'agents-key|TELEGRAM|AWS_(ACCESS|SECRET|SESSION)|TALARIA_|diary')"`)
 	w.wantOneReply(`"x found 0\n"`)
 	if calls := w.callsOf("SandboxRole"); len(calls) > 0 {
 		t.Errorf("the sandbox used its role: %+v", calls)

@@ -102,6 +102,8 @@ type Traits struct {
 	Unconfined, Shared bool
 	// Hint tells the model what is special here.
 	Hint string
+	// Inventory tells it which programs are there. It is empty if only a Survey can tell.
+	Inventory string
 }
 
 // Command is a bash script.

@@ -60,7 +60,7 @@ func (w Workspaces) Recorded(scene conversation.Scene) sandbox.Workspace {
 // Describe is a section of the system prompt.
 func (w Workspaces) Describe(_ context.Context, scene conversation.Scene) (string, error) {
 	traits := w.Open(scene).Traits()
-	text := fmt.Sprintf("Your workspace is %s, in the %s sandbox. %s To send the user a file, put MEDIA:path on a line of your reply.", traits.Root, traits.Name, traits.Hint)
+	text := fmt.Sprintf("Your workspace is %s, in the %s sandbox. %s To send the user a file, put MEDIA:path on a line of your reply.", traits.Root, traits.Name, traits.Describe())
 	if secrets := w.Config.SandboxSecrets(); len(secrets) > 0 && scene.Scope() == conversation.PersonScope(conversation.OwnerPerson) {
 		text += " Commands get these secret variables: " + strings.Join(slices.Sorted(maps.Keys(secrets)), ", ") + "."
 	}

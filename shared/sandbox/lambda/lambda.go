@@ -25,6 +25,9 @@ import (
 // MaxDiskBytes is the largest workspace that fits on the function's disk beside its own upload.
 const MaxDiskBytes = 2 << 30
 
+// x86Premium turns the function's GB-seconds into those of arm64, at whose price the ledger counts.
+const x86Premium = 1.25
+
 // Function is the sandbox function and the bucket that it is given URLs into.
 type Function struct {
 	// Invoke starts the function at most once.
@@ -33,6 +36,7 @@ type Function struct {
 	Presign func(ctx context.Context, method, blob string) (string, error)
 	Blobs   store.Blobs
 	HTTP    *http.Client
+	Layer   Layer
 }
 
 // Backend returns the backend, with workspaces of at most diskBytes.
@@ -51,8 +55,9 @@ type workspace struct {
 
 func (w workspace) Traits() sandbox.Traits {
 	return sandbox.Traits{
-		Name: "lambda", Root: "~", Home: "~",
-		Hint: "It has bash and Python, and no root. Only files in it are kept, what pip installs included; no process outlives its command.",
+		Name: "lambda", Root: "~", Home: "~", Inventory: w.function.Layer.Inventory(),
+		Hint: "Only files in it are kept, what pip installs included; no process outlives its command. " +
+			"There is no root, /dev/fd or /dev/shm, so <(...), /dev/stdin and multiprocessing fail.",
 	}
 }
 
@@ -82,7 +87,7 @@ func (w workspace) Run(ctx context.Context, command sandbox.Command) (sandbox.Ou
 		began := time.Now()
 		payload, err = w.function.Invoke(ctx, w.place.Tenant(), payload)
 		// The sandbox can write nothing, so its caller records its time.
-		spend.Note(ctx, w.place.Agent, spend.AWSUse{GBSeconds: time.Since(began).Seconds() * MemoryMB / 1024, Requests: 1})
+		spend.Note(ctx, w.place.Agent, spend.AWSUse{GBSeconds: time.Since(began).Seconds() * MemoryMB / 1024 * x86Premium, Requests: 1})
 	}
 	var response runner.Response
 	if err == nil {

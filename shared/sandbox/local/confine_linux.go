@@ -28,8 +28,8 @@ const (
 )
 
 // Confined reports whether this kernel can keep a command inside its workspace.
-// Before version 3, Landlock lets any file be truncated.
-func Confined() bool { return abi() >= 3 }
+// Before version 3, Landlock lets any file be truncated. It is of no use where prctl is refused, as on Lambda.
+func Confined() bool { return abi() >= 3 && unix.Prctl(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == nil }
 
 func abi() int {
 	version, err := landlock.LandlockGetABIVersion()
@@ -163,6 +163,3 @@ func (r ruleset) allow(name string, access uint64) error {
 	}
 	return nil
 }
-
-// Conceal keeps other processes of the same user, confined or not, from reading this one's memory and environment.
-func Conceal() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }

@@ -9,9 +9,6 @@ func Confined() bool { return false }
 
 func startConfined(cmd *exec.Cmd, _ Folder) error { return cmd.Start() }
 
-// Conceal does nothing here.
-func Conceal() error { return nil }
-
 // Launch does nothing here.
 func Launch([]string) {}
 

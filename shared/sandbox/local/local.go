@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -33,22 +34,32 @@ type Options struct {
 	DiskBytes int64
 	// Inherit names more variables of this process to pass on.
 	Inherit []string
+	// Starting, if set, is given each command's process before that has run or started anything.
+	Starting func(pid int)
 }
 
 // New returns the backend.
 func New(options Options) sandbox.Backend {
-	canVeil := veilProbe()
-	return func(place sandbox.Place) sandbox.Workspace { return workspace{options.Folder(place), options, canVeil} }
+	canVeil, inventory := veilProbe(), sync.OnceValue(programsOnPath)
+	return func(place sandbox.Place) sandbox.Workspace {
+		return workspace{options.Folder(place), options, canVeil, inventory}
+	}
+}
+
+// programsOnPath leaves Python's packages out, since starting Python would delay every chat.
+func programsOnPath() string {
+	return sandbox.Inventory(sandbox.Programs(), func(name string) bool { _, err := exec.LookPath(name); return err == nil })
 }
 
 type workspace struct {
 	Folder
-	options Options
-	canVeil func(Folder) bool
+	options   Options
+	canVeil   func(Folder) bool
+	inventory func() string
 }
 
 func (w workspace) Traits() sandbox.Traits {
-	traits := sandbox.Traits{Name: "local", Root: w.Root, Home: w.Home, Background: true, Unconfined: !Confined(), Shared: !Confined()}
+	traits := sandbox.Traits{Name: "local", Root: w.Root, Home: w.Home, Background: true, Unconfined: !Confined(), Shared: !Confined(), Inventory: w.inventory()}
 	if traits.Unconfined {
 		traits.Hint = "Commands run unconfined on the user's machine."
 		return traits
@@ -145,6 +156,9 @@ func (w workspace) start(cmd *exec.Cmd, input []byte) (*process, error) {
 	outRead, outWrite, outErr := os.Pipe()
 	defer closeAll(lifeRead, inRead, outWrite)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = inRead, outWrite, outWrite, []*os.File{lifeRead}
+	if len(input) == 0 {
+		cmd.Stdin = nil // Given a pipe, rg would search that and not the folder.
+	}
 	err := errors.Join(lifeErr, inErr, outErr)
 	switch {
 	case err != nil:
@@ -159,6 +173,9 @@ func (w workspace) start(cmd *exec.Cmd, input []byte) (*process, error) {
 		return nil, err
 	}
 	p := &process{cmd: cmd, lifeline: lifeWrite, in: inWrite, out: outRead, exited: make(chan struct{}), drained: make(chan struct{})}
+	if w.options.Starting != nil {
+		w.options.Starting(cmd.Process.Pid)
+	}
 	// A failure of any of these shows in the exit code, or is the command's choice not to read.
 	_, _ = lifeWrite.WriteString("\n")
 	go func() { _, _ = io.Copy(inWrite, bytes.NewReader(input)); closeAll(inWrite) }()

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/url"
 	"os"
@@ -78,9 +79,13 @@ func (l *Listing) UnmarshalJSON(text []byte) error {
 type Runner struct {
 	// Temp is the function's temporary folder.
 	Temp string
-	HTTP *http.Client
+	// Packages is a folder of Python packages, which need not exist.
+	Packages string
+	HTTP     *http.Client
 
 	tenant string
+	// mark is on all that commands have started, until that has ended.
+	mark *mark
 	// held describes the disk, or is nil if that is not known.
 	held tree.Entries
 }
@@ -90,8 +95,11 @@ func (r *Runner) Handle(ctx context.Context, request Request) (Response, error) 
 	if request.Format > store.Format {
 		return Response{}, store.ErrNewerFormat
 	}
+	if err := r.endLeftovers(); err != nil {
+		return Response{}, err
+	}
 	place := sandbox.Place{Agent: request.Agent, Scope: request.Scope}
-	options := local.Options{Workspaces: filepath.Join(r.Temp, Folder), DiskBytes: request.DiskBytes, Inherit: []string{"LD_LIBRARY_PATH"}}
+	options := local.Options{Workspaces: filepath.Join(r.Temp, Folder), DiskBytes: request.DiskBytes, Inherit: []string{"LD_LIBRARY_PATH"}, Starting: r.putMark}
 	folder, held := options.Folder(place), r.held
 	// Lambda never shows an instance two tenants. If something did, the second would find nothing.
 	if r.held = nil; held == nil || r.tenant != place.Tenant() {
@@ -112,17 +120,39 @@ func (r *Runner) Handle(ctx context.Context, request Request) (Response, error) 
 	if err := restore(ctx, root, held, wanted, Fetch(r.HTTP, func(_ context.Context, pack string) (string, error) { return request.Packs[pack], nil })); err != nil {
 		return Response{}, fmt.Errorf("restore the workspace: %w", err)
 	}
+	if err := r.linkPackages(root); err != nil {
+		log.Print("Python will not find the layer's packages: ", err) // The command may be the one that mends this.
+	}
 	outcome, err := local.New(options)(place).Run(ctx, request.Command)
 	if err != nil {
 		return Response{}, err
 	}
-	now, changes, err := r.save(ctx, root, wanted, request)
+	var now, changes tree.Entries
+	if err = r.endLeftovers(); err == nil {
+		now, changes, err = r.save(ctx, root, wanted, request)
+	}
 	if err != nil {
 		outcome.Problem = "its changes to files were not kept: " + err.Error()
 		return Response{Outcome: outcome}, nil
 	}
 	r.held = now
 	return Response{outcome, Listing(changes)}, nil
+}
+
+func (r *Runner) putMark(pid int) {
+	r.mark = new(newMark())
+	if err := r.mark.put(pid); err != nil {
+		log.Print("only the command's own process group can be ended: ", err)
+	}
+}
+
+func (r *Runner) endLeftovers() (err error) {
+	if r.mark != nil {
+		if err = r.mark.endAll(); err == nil {
+			r.mark = nil
+		}
+	}
+	return err
 }
 
 // Fetch reads packs through the URLs that locate gives.

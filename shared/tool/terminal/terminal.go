@@ -35,7 +35,9 @@ type Shell struct {
 }
 
 // Tools returns the three tools.
-func (s Shell) Tools() []tool.Tool { return []tool.Tool{s.terminal(), s.process(), s.executeCode()} }
+func (s Shell) Tools() []tool.Tool {
+	return []tool.Tool{s.surveying(s.terminal()), s.process(), s.surveying(s.executeCode())}
+}
 
 type commandArguments struct {
 	Command     string  `json:"command"`
