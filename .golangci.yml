@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
-  build-tags: [browser, sshd, live]
+  build-tags: [browser, sshd, live, toolbox, released]
 
 formatters:
   enable: [gofumpt, goimports]

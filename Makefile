@@ -9,6 +9,9 @@ FUNCTIONS := $(notdir $(patsubst %/main.go,%,$(wildcard functions/*/main.go)))
 INSTALL_TOOLS := localstack/tools/install
 # The browser tests need a system Chromium, which only root can install.
 TEST_TAGS ?= $(if $(shell command -v micromamba),sshd) $(shell for name in chromium chromium-browser google-chrome google-chrome-stable; do command -v $$name >/dev/null && echo browser && break; done)
+# The end-to-end tests of the toolbox need Linux on x86-64 with user namespaces, and those of upgrading need the project's history.
+CAN_RUN_TOOLBOX = $(shell [ "$$(uname -m)" = x86_64 ] && unshare --map-root-user --mount true 2>/dev/null && echo toolbox)
+E2E_TAGS ?= $(CAN_RUN_TOOLBOX) $(shell git cat-file -e f57c86a 2>/dev/null && echo released)
 
 .PHONY: help run build install test test-live tools lint fmt bench bench-load functions sandbox-layer synth local deploy destroy dist clean
 
@@ -30,7 +33,9 @@ test: tools ## Run every test, those on LocalStack included
 	@$(if $(filter browser,$(TEST_TAGS)),,echo 'No Chromium was found, so the browser tests are left out.')
 	@$(if $(filter sshd,$(TEST_TAGS)),,echo 'No micromamba was found to fetch OpenSSH with, so the ssh tests are left out.')
 	go test -timeout 20m -tags '$(TEST_TAGS)' $$(go list ./... | grep -v /localstack/e2e)
-	go test -timeout 20m -count=1 ./localstack/e2e
+	@$(if $(filter toolbox,$(E2E_TAGS)),,echo "This machine cannot run the sandbox's toolbox, so its tests are left out.")
+	@$(if $(filter released,$(E2E_TAGS)),,echo 'The first release is not in this history, so the tests of upgrading from it are left out.')
+	go test -timeout 30m -count=1 -tags '$(E2E_TAGS)' ./localstack/e2e
 
 test-live: build ## Test against a real small model and a real Synapse (needs micromamba and pip)
 	@shared/systemtest/livemodel/install
@@ -38,7 +43,7 @@ test-live: build ## Test against a real small model and a real Synapse (needs mi
 	go test -tags live -count=1 -p 1 -v ./shared/systemtest/livemodel ./shared/systemtest/livematrix
 
 tools: ## Install the pinned test tools under .tools/
-	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack sam $(if $(filter sshd,$(TEST_TAGS)),openssh) mcp-everything clients-python clients-node
+	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack sam $(if $(filter sshd,$(TEST_TAGS)),openssh) mcp-everything clients-python clients-node $(E2E_TAGS)
 
 lint: ## Check formatting (gofumpt), go vet and golangci-lint
 	@$(INSTALL_TOOLS) golangci-lint
@@ -53,8 +58,8 @@ bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that progra
 	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/systemtest/bench
 	go test -run '^$$' -bench . ./shared/state/recall ./shared/store/embedded
 	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/systemtest/bench ./shared/engine/learn ./shared/engine/turn
-	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
-	go test -v -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e
+	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack $(CAN_RUN_TOOLBOX)
+	go test -v -tags '$(CAN_RUN_TOOLBOX)' -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e
 
 bench-load: ## Run the long loads with faults, and the long simulations
 	go test -count=1 -v -timeout 1h ./shared/systemtest/load -run Nothing -full
@@ -66,31 +71,34 @@ functions: ## Build dist/NAME/bootstrap for Lambda
 	for name in $(FUNCTIONS); do \
 		GOOS=linux GOARCH=$(ARCH) go build -tags lambda.norpc -ldflags '-s -w' -o dist/$$name/bootstrap ./functions/$$name || exit; \
 	done
+	GOOS=linux GOARCH=amd64 go build -tags lambda.norpc -ldflags '-s -w' -o dist/sandbox/bootstrap-x86_64 ./functions/sandbox
 
-sandbox-layer: ## Pack git and other tools for the sandbox function (needs micromamba)
-	mkdir -p dist && functions/sandbox/layer dist/sandbox-layer.zip
+sandbox-layer: ## Build the sandbox's toolbox, dist/sandbox-layer.zip (needs Python 3.10 to 3.13)
+	@$(INSTALL_TOOLS) toolbox
+	mkdir -p dist && cp .tools/sandbox-layer.zip dist/
 
 synth: ## Write the CloudFormation templates to infra/cdk.out/ (needs Node 20 or newer)
 	go run ./infra
 
 local: ## Run the stack on LocalStack and print its URL
-	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
+	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack $(CAN_RUN_TOOLBOX)
 	go build -o bin/talaria-local ./localstack/up
 	@bin/talaria-local
 
 deploy: build functions synth ## Deploy to the AWS account of the current credentials
+	@$(MAKE) --no-print-directory sandbox-layer || echo 'The toolbox could not be built, so the deploy goes on without a new one.'
 	bin/talaria deploy $(if $(wildcard .env),--env-file .env) $(ARGS)
 
 destroy: build ## Remove the functions from AWS; the data stays
 	bin/talaria destroy $(ARGS)
 
 # An archive holds all that `talaria deploy` needs, so its user needs neither Go nor Node.
-dist: functions synth ## Pack release archives into dist/release/
+dist: functions sandbox-layer synth ## Pack release archives into dist/release/
 	rm -rf dist/release && mkdir -p dist/release
 	for platform in $(PLATFORMS); do \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags "-s -w -X main.release=$(VERSION)" -o dist/release/talaria ./cmd/talaria && \
 		tar -czf dist/release/talaria-$(VERSION)-$$platform.tar.gz LICENSE infra/cdk.out/*.template.json \
-			$(FUNCTIONS:%=dist/%/bootstrap) -C dist/release talaria || exit; \
+			$(FUNCTIONS:%=dist/%/bootstrap) dist/sandbox/bootstrap-x86_64 dist/sandbox-layer.zip -C dist/release talaria || exit; \
 	done
 	rm dist/release/talaria
 	cp cmd/talaria/packaging/install.sh dist/release/

@@ -11,7 +11,7 @@ import (
 func (s *services) consumeEvents(target awslambda.Function) {
 	rule := awsevents.NewCfnRule(s.stack, new("Learning"), &awsevents.CfnRuleProps{
 		EventBusName: s.bus.EventBusName(),
-		EventPattern: map[string][]string{"detail-type": {store.TurnCompleted, store.LearningDue}},
+		EventPattern: map[string][]string{"detail-type": {store.TurnCompleted, store.LearningDue, store.ProbeSent}},
 		Targets:      []*awsevents.CfnRule_TargetProperty{{Id: new("review"), Arn: target.FunctionArn()}},
 	})
 	awslambda.NewCfnPermission(s.stack, new("LearningPermission"), &awslambda.CfnPermissionProps{

@@ -5,6 +5,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 
 	"talaria/shared/sandbox/lambda"
+	"talaria/shared/state/rate"
 	"talaria/shared/store"
 )
 
@@ -18,6 +19,7 @@ func addFunctions(stack awscdk.Stack) {
 		s.onBlobs("PutObject"),
 		s.onQueue("SendMessage"),
 		s.readSecrets(store.Inbound),
+		s.rereadSecrets(store.Inbound),
 	}})
 	s.addURL(webhook, "WebhookUrl", awslambda.InvokeMode_BUFFERED)
 
@@ -28,19 +30,25 @@ func addFunctions(stack awscdk.Stack) {
 		s.onBucket("ListBucket"),
 		s.onQueue("SendMessage"),
 		s.readSecrets(store.Inbound, store.Private),
+		s.rereadSecrets(store.Inbound, store.Private),
 		s.writeSecrets(),
 		s.setTimers(),
 		s.passTimerRole(),
 	}})
+	seats := awscdk.NewCfnParameter(stack, new("ApiConcurrency"), &awscdk.CfnParameterProps{
+		Type: new("Number"), Default: 2, MinValue: new(0.0), Description: new("How many API requests may wait for a turn at once; 0 sets no bound"),
+	})
+	api.AddEnvironment(new(rate.SeatsVariable), seats.ValueAsString(), nil)
 	s.addURL(api, "ApiUrl", awslambda.InvokeMode_RESPONSE_STREAM)
 
-	sandbox := s.addSandbox()
+	sandbox, layer := s.addSandbox()
 	worker := s.addFunction(function{name: "worker", memoryMB: 512, seconds: workerSeconds, recursive: true, grants: []grant{
 		s.onTable("GetItem", "Query", "PutItem", "DeleteItem", "UpdateItem", "ConditionCheckItem"),
 		s.onBlobs("GetObject", "PutObject", "DeleteObject"),
 		s.onBucket("ListBucket"),
 		s.onQueue("SendMessage", "ReceiveMessage", "DeleteMessage", "GetQueueAttributes", "ChangeMessageVisibility"),
 		s.readSecrets(store.Inbound, store.Private),
+		s.rereadSecrets(store.Inbound, store.Private),
 		s.publishEvents(),
 		s.setTimers(),
 		s.passTimerRole(),
@@ -49,6 +57,7 @@ func addFunctions(stack awscdk.Stack) {
 		allow("lambda", []string{"InvokeFunction"}, arn("lambda", "function:"+*sandbox)),
 	}})
 	worker.AddEnvironment(new(lambda.Variable), sandbox, nil)
+	worker.AddEnvironment(new(lambda.LayerVariable), layer, nil)
 	s.consumeQueue(worker)
 
 	scheduler := s.addFunction(function{name: timerFunction, memoryMB: 256, seconds: 300, recursive: true, grants: []grant{
@@ -67,6 +76,7 @@ func addFunctions(stack awscdk.Stack) {
 		s.onBucket("ListBucket"),
 		s.onQueue("SendMessage"),
 		s.readSecrets(store.Inbound, store.Private),
+		s.rereadSecrets(store.Inbound, store.Private),
 		s.setTimers(),
 		s.passTimerRole(),
 		callBedrock(),

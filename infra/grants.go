@@ -61,6 +61,15 @@ func (s *services) writeSecrets() grant {
 	return allow("ssm", []string{"PutParameter"}, arn("ssm", "parameter"+s.SecretsPath+"/*"))
 }
 
+// rereadSecrets lets a warm function decrypt just the variables that have changed.
+func (s *services) rereadSecrets(shelves ...store.Shelf) grant {
+	var names []*string
+	for _, shelf := range shelves {
+		names = append(names, arn("ssm", "parameter"+s.SecretsPath+"/*/"+string(shelf)+"/*"))
+	}
+	return allow("ssm", []string{"GetParameters"}, names...)
+}
+
 func (s *services) publishEvents() grant {
 	return allow("events", []string{"PutEvents"}, s.bus.EventBusArn())
 }
@@ -77,11 +86,14 @@ func (s *services) passTimerRole() grant {
 }
 
 // sendMail covers every identity: the domain is chosen later, and a new SES account is judged on its recipients too.
-func sendMail() grant { return allow("ses", []string{"SendRawEmail"}, arn("ses", "identity/*")) }
+// A domain's default configuration set is judged as well.
+func sendMail() grant {
+	return allow("ses", []string{"SendRawEmail"}, arn("ses", "identity/*"), arn("ses", "configuration-set/*"))
+}
 
 // callBedrock covers every region, because an inference profile routes a call to models in several.
 func callBedrock() grant {
 	bedrock := "arn:" + *awscdk.Aws_PARTITION() + ":bedrock:*:"
-	return allow("bedrock", []string{"InvokeModelWithResponseStream"},
+	return allow("bedrock", []string{"InvokeModel", "InvokeModelWithResponseStream"},
 		new(bedrock+":foundation-model/*"), new(bedrock+*awscdk.Aws_ACCOUNT_ID()+":*inference-profile/*"))
 }

@@ -77,12 +77,13 @@ func (s *services) addURL(target awslambda.Function, outputName string, mode aws
 
 func (s *services) consumeQueue(target awslambda.Function) {
 	concurrency := awscdk.NewCfnParameter(s.stack, new("WorkerConcurrency"), &awscdk.CfnParameterProps{
-		Type: new("Number"), Default: 3, MinValue: new(2.0), MaxValue: new(1000.0),
-		Description: new("How many conversations are worked on at once; 3 suits a new account's quota of 10"),
+		Type: new("Number"), Default: 3, MinValue: new(0.0), MaxValue: new(1000.0),
+		Description: new("How many conversations are worked on at once: 3 suits a new account's quota of 10, and 0 sets no bound"),
 	})
-	target.AddEventSourceMapping(new("Doorbells"), &awslambda.EventSourceMappingOptions{
-		EventSourceArn: s.queue.QueueArn(), BatchSize: new(1.0), MaxConcurrency: concurrency.ValueAsNumber(),
-	})
+	source := target.AddEventSourceMapping(new("Doorbells"), &awslambda.EventSourceMappingOptions{EventSourceArn: s.queue.QueueArn(), BatchSize: new(1.0)})
+	// With any bound, Lambda keeps five pollers running on an idle queue, where it would otherwise keep two.
+	resourceOf(source).AddPropertyOverride(new("ScalingConfig"), awscdk.Fn_ConditionIf(differs(s.stack, "BoundsWorkers", concurrency.ValueAsString(), "0").LogicalId(),
+		map[string]*string{"MaximumConcurrency": concurrency.ValueAsString()}, awscdk.Aws_NO_VALUE()))
 }
 
 func (s *services) addSweep(target awslambda.Function) {

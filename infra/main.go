@@ -55,3 +55,13 @@ func arn(service, resource string) *string {
 func output(stack awscdk.Stack, name string, value *string) awscdk.CfnOutput {
 	return awscdk.NewCfnOutput(stack, new(name+"Output"), &awscdk.CfnOutputProps{Key: &name, Value: value})
 }
+
+// optional adds a parameter that is empty unless it is given, and the condition HasNAME.
+func optional(stack awscdk.Stack, name, description string) (*string, awscdk.CfnCondition) {
+	value := awscdk.NewCfnParameter(stack, &name, &awscdk.CfnParameterProps{Default: "", Description: &description}).ValueAsString()
+	return value, differs(stack, "Has"+name, value, "")
+}
+
+func differs(stack awscdk.Stack, name string, value *string, from string) awscdk.CfnCondition {
+	return awscdk.NewCfnCondition(stack, &name, &awscdk.CfnConditionProps{Expression: awscdk.Fn_ConditionNot(awscdk.Fn_ConditionEquals(value, from))})
+}

@@ -8,8 +8,8 @@ import (
 	"talaria/shared/sandbox/lambda"
 )
 
-// addSandbox adds the function that runs commands, and returns its name. It has no grant, and knows no resource's name.
-func (s *services) addSandbox() *string {
+// addSandbox adds the function that runs commands, and returns its name and its lambda.Layer. It has no grant, and knows no resource's name.
+func (s *services) addSandbox() (name, layer *string) {
 	const transferSeconds, scratchMB = 50, 1024
 	added := s.addFunction(function{
 		name: "sandbox", memoryMB: lambda.MemoryMB, seconds: sandbox.MaxTimeout.Seconds() + transferSeconds,
@@ -21,12 +21,18 @@ func (s *services) addSandbox() *string {
 			props.TenancyConfig = awslambda.TenancyConfig_PER_TENANT()
 		},
 	})
-	layer := awscdk.NewCfnParameter(s.stack, new("SandboxLayer"), &awscdk.CfnParameterProps{
-		Default: "", Description: new("The ARN of a layer with more tools for the sandbox; empty for none"),
+	architecture := awscdk.NewCfnParameter(s.stack, new("SandboxArchitecture"), &awscdk.CfnParameterProps{
+		Default: "arm64", AllowedValues: &[]*string{new("arm64"), new("x86_64")}, Description: new("That of the sandbox's code and layer; the toolbox is for x86_64"),
 	})
-	hasLayer := awscdk.NewCfnCondition(s.stack, new("HasSandboxLayer"), &awscdk.CfnConditionProps{
-		Expression: awscdk.Fn_ConditionNot(awscdk.Fn_ConditionEquals(layer.ValueAsString(), "")),
+	own, hasOwn := optional(s.stack, "SandboxLayer", "The ARN of a layer that takes the place of the toolbox; empty for none")
+	key, hasToolbox := optional(s.stack, "SandboxToolbox", "The key of the toolbox in the code bucket; empty for none")
+	toolbox := awslambda.NewCfnLayerVersion(s.stack, new("Toolbox"), &awslambda.CfnLayerVersionProps{
+		LayerName: inStack("-toolbox"), Content: &awslambda.CfnLayerVersion_ContentProperty{S3Bucket: s.code.BucketName(), S3Key: key},
 	})
-	resourceOf(added).AddPropertyOverride(new("Layers"), awscdk.Fn_ConditionIf(hasLayer.LogicalId(), []*string{layer.ValueAsString()}, awscdk.Aws_NO_VALUE()))
-	return inStack("-sandbox")
+	toolbox.CfnOptions().SetCondition(hasToolbox)
+	resourceOf(added).AddPropertyOverride(new("Architectures"), []*string{architecture.ValueAsString()})
+	resourceOf(added).AddPropertyOverride(new("Layers"), awscdk.Fn_ConditionIf(hasOwn.LogicalId(), []*string{own},
+		awscdk.Fn_ConditionIf(hasToolbox.LogicalId(), []*string{toolbox.Ref()}, awscdk.Aws_NO_VALUE())))
+	return inStack("-sandbox"), awscdk.Fn_ConditionIf(hasOwn.LogicalId(), string(lambda.OwnLayer),
+		awscdk.Fn_ConditionIf(hasToolbox.LogicalId(), string(lambda.Toolbox), string(lambda.NoLayer))).ToString()
 }

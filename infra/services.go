@@ -77,17 +77,13 @@ func addQueue(stack awscdk.Stack) awssqs.Queue {
 	}))
 }
 
+// addAlarm adds nothing unless there is an address to tell, since an alarm is billed by the month.
 func addAlarm(stack awscdk.Stack, dead awssqs.Queue) {
-	email := awscdk.NewCfnParameter(stack, new("AlarmEmail"), &awscdk.CfnParameterProps{
-		Default: "", Description: new("Where to report dead letters; empty for nowhere"),
-	})
+	email, wanted := optional(stack, "AlarmEmail", "Where to report dead letters; empty for no alarm")
 	topic := awssns.NewCfnTopic(stack, new("AlarmTopic"), nil)
 	subscription := awssns.NewCfnSubscription(stack, new("AlarmSubscription"), &awssns.CfnSubscriptionProps{
-		TopicArn: topic.Ref(), Protocol: new("email"), Endpoint: email.ValueAsString(),
+		TopicArn: topic.Ref(), Protocol: new("email"), Endpoint: email,
 	})
-	subscription.CfnOptions().SetCondition(awscdk.NewCfnCondition(stack, new("HasAlarmEmail"), &awscdk.CfnConditionProps{
-		Expression: awscdk.Fn_ConditionNot(awscdk.Fn_ConditionEquals(email.ValueAsString(), "")),
-	}))
 	alarm := pinID(awscloudwatch.NewAlarm(stack, new("DeadLetterAlarm"), &awscloudwatch.AlarmProps{
 		AlarmDescription:  new("A doorbell failed 20 times. The worker's log says why; the sweep keeps trying its conversation."),
 		Metric:            dead.MetricApproximateNumberOfMessagesVisible(nil),
@@ -96,4 +92,7 @@ func addAlarm(stack awscdk.Stack, dead awssqs.Queue) {
 		TreatMissingData:  awscloudwatch.TreatMissingData_NOT_BREACHING,
 	}))
 	resourceOf(alarm).AddPropertyOverride(new("AlarmActions"), []*string{topic.Ref()})
+	for _, resource := range []awscdk.CfnResource{topic, subscription, resourceOf(alarm)} {
+		resource.CfnOptions().SetCondition(wanted)
+	}
 }

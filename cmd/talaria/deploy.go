@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"net/mail"
@@ -12,15 +13,16 @@ import (
 
 	"talaria/shared/admin"
 	"talaria/shared/admin/deploy"
+	"talaria/shared/admin/doctor"
 	"talaria/shared/app/station"
 	"talaria/shared/config"
 )
 
 type deployOptions struct {
-	choice        deploy.Choice
-	from, envFile string
-	upload        bool
-	parameters    map[string]string
+	choice           deploy.Choice
+	from, envFile    string
+	upload, noVerify bool
+	parameters       map[string]string
 }
 
 func deployCommand(env *environment) *cobra.Command {
@@ -30,7 +32,7 @@ func deployCommand(env *environment) *cobra.Command {
 		Use:   "deploy",
 		Short: "Put the agent on AWS, or update it there",
 		Long: "Applies the two CloudFormation stacks, copies the agent's config.yaml, SOUL.md and variables\n" +
-			"to them, and points its chat platforms at the deployment. It is safe to run again.",
+			"to them, points its chat platforms at the deployment, and checks every part. It is safe to run again.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if address, err := mail.ParseAddress(email); email != "" && (err != nil || address.Address != email) {
@@ -48,8 +50,9 @@ func deployCommand(env *environment) *cobra.Command {
 	awsFlags(cmd, &options.choice)
 	cmd.Flags().StringVar(&options.from, "from", "", "the built repository, or an unpacked release (default: this folder, or the program's own)")
 	cmd.Flags().BoolVar(&options.upload, "upload", false, "copy this machine's sessions, memory, skills and jobs to the stack")
+	cmd.Flags().BoolVar(&options.noVerify, "no-verify", false, "skip the check of every part with which a deploy ends")
 	cmd.Flags().StringVar(&options.envFile, "env-file", "", "a file of variables that override the home's .env")
-	cmd.Flags().StringVar(&layer, "sandbox-layer", "", "the ARN of a layer with tools for the sandbox; it is remembered")
+	cmd.Flags().StringVar(&layer, "sandbox-layer", "", "the ARN of a layer to take the place of the sandbox's toolbox; it is remembered, and '' undoes it")
 	cmd.Flags().StringVar(&email, "alarm-email", "", "where to report dead letters; it is remembered")
 	return cmd
 }
@@ -65,19 +68,24 @@ func runDeploy(ctx context.Context, env *environment, options deployOptions) err
 		return err
 	}
 	deployer := env.station.Deployer(env.agent, options.choice)
-	deployer.From, deployer.Parameters = options.from, options.parameters
+	deployer.From, deployer.Parameters, deployer.NoVerify = options.from, options.parameters, options.noVerify
 	done, err := env.station.Deploy(ctx, deployer, station.Upload{Wanted: options.upload, Ask: func() bool { return confirmUpload(env) }})
 	if err != nil {
 		return err
 	}
-	return env.show(struct {
+	text := "Deployed at " + done.URL + "\nThe API is at " + done.APIURL + ", and `talaria dashboard` signs you in.\n" + nextSteps(done.Connections)
+	if len(done.Findings) > 0 {
+		text += "\n\n" + env.listFindings(done.Findings)
+	}
+	err = env.show(struct {
 		Stack       string             `json:"stack"`
 		Region      string             `json:"region"`
 		URL         string             `json:"url"`
 		TelegramBot string             `json:"telegram_bot,omitempty"`
 		Channels    []admin.Connection `json:"channels,omitempty"`
-	}{done.Target.Stack, done.Target.AWS.Region, done.URL, done.Config.Env["TELEGRAM_BOT_USERNAME"], done.Connections},
-		"Deployed at "+done.URL+"\nThe API is at "+done.APIURL+", and `talaria dashboard` signs you in.\n"+nextSteps(done.Connections))
+		Checks      []doctor.Finding   `json:"checks,omitempty"`
+	}{done.Target.Stack, done.Target.AWS.Region, done.URL, done.Config.Env["TELEGRAM_BOT_USERNAME"], done.Connections, done.Findings}, text)
+	return cmp.Or(err, doctor.Verdict(done.Findings))
 }
 
 func nextSteps(connections []admin.Connection) string {

@@ -3,30 +3,57 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"talaria/shared/admin/doctor"
 	"talaria/shared/channel/console"
 )
 
-func (e *environment) doctor(ctx context.Context) error {
+func doctorCommand(env *environment) *cobra.Command {
+	var report bool
+	cmd := &cobra.Command{
+		Use: "doctor [--report [FILE]]", Short: "Find out why the agent is silent", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && !report {
+				return usagef("a file is named only with --report")
+			}
+			if report {
+				return env.doctor(cmd.Context(), append(args, "talaria-report.txt")[0])
+			}
+			return env.doctor(cmd.Context(), "")
+		},
+	}
+	cmd.Flags().BoolVar(&report, "report", false, "also write a file for a bug report, with no secrets or messages (default name: talaria-report.txt)")
+	return cmd
+}
+
+func (e *environment) doctor(ctx context.Context, report string) error {
 	examiner, err := e.station.Doctor(ctx, e.agent)
 	findings := []doctor.Finding{{Check: "settings and storage", Detail: e.redact(fmt.Sprint(err)), Remedy: "put that right, and run `talaria doctor` again"}}
 	if err == nil {
 		findings = examiner.Examine(ctx)
 	}
-	var lines, failed []string
-	for _, finding := range findings {
-		if finding.OK {
-			lines = append(lines, fmt.Sprintf("ok    %s: %s", finding.Check, finding.Detail))
-			continue
-		}
-		lines, failed = append(lines, fmt.Sprintf("FAIL  %s: %s\n      Remedy: %s", finding.Check, finding.Detail, finding.Remedy)), append(failed, finding.Check)
-	}
-	if err := e.show(findings, console.Printable(strings.Join(lines, "\n"))); err != nil || len(failed) == 0 {
+	if err := e.show(findings, e.listFindings(findings)); err != nil {
 		return err
 	}
-	return fmt.Errorf("these checks failed: %s", strings.Join(failed, ", "))
+	if report != "" {
+		if err := os.WriteFile(report, []byte(examiner.Report(ctx, version(), findings)), 0o600); err != nil {
+			return err
+		}
+		fmt.Fprintln(e.errOut, "The report is in", report)
+	}
+	return doctor.Verdict(findings)
+}
+
+func (e *environment) listFindings(findings []doctor.Finding) string {
+	var lines []string
+	for _, finding := range findings {
+		lines = append(lines, finding.String())
+	}
+	return console.Printable(e.redact(strings.Join(lines, "\n")))
 }
 
 func (e *environment) redrive(ctx context.Context) error {

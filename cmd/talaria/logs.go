@@ -12,7 +12,7 @@ import (
 
 func logsCommand(env *environment) *cobra.Command {
 	var since time.Duration
-	functions := []string{"webhook", "worker", "scheduler", "review", "sandbox", "api"}
+	functions := deploy.Functions()
 	command := &cobra.Command{
 		Use: "logs [FUNCTION...]", Short: "Print the functions' logs, or the daemon's", ValidArgs: functions, Args: cobra.OnlyValidArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -22,7 +22,7 @@ func commands(env *environment) []*cobra.Command {
 		curatorCommand(env),
 		configCommand(env),
 		plainCommand("setup", "Choose a model, a time zone, a budget and a first channel", env.setup),
-		plainCommand("doctor", "Find out why the agent is silent", env.doctor),
+		doctorCommand(env),
 		plainCommand("status", "Show where the agent runs and what it has spent", env.status),
 		plainCommand("redrive", "Queue everything that is overdue again, and clear the dead letters", env.redrive),
 		plainCommand("salvage", "Rebuild this home's damaged database from all that can still be read", env.salvage),

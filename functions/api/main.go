@@ -3,12 +3,16 @@ package main
 
 import (
 	"net/http"
+	"os"
+	"strconv"
 
+	"talaria/shared/admin/probe"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/api"
 	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/config"
+	"talaria/shared/state/rate"
 	"talaria/shared/store"
 )
 
@@ -17,8 +21,9 @@ func main() { lambdafn.Start(declared.All(), build, store.Inbound, store.Private
 func build(env lambdafn.Environment) lambdafn.StreamHandler {
 	// Checking a token is not metered, or a stranger could add to the bill of any agent that they name.
 	tokens := env.Store.Table
+	seats, _ := strconv.Atoi(os.Getenv(rate.SeatsVariable)) // The template takes only a number.
 	return lambdafn.Streaming(func(env lambdafn.Environment) http.Handler {
 		host := agent.NewHost(agent.Options{Store: env.Store, Configs: env.Configs, Lambda: true, Log: env.Log})
-		return api.New(api.Options{Host: host, Table: tokens, KeyAgent: config.MainAgent, Lambda: true, Log: env.Log})
+		return probe.AtAPI(env.Store, api.New(api.Options{Host: host, Table: tokens, KeyAgent: config.MainAgent, Lambda: true, Seats: seats, Log: env.Log}))
 	})(env)
 }

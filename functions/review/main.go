@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"talaria/shared/admin/probe"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
@@ -26,6 +27,10 @@ func build(env lambdafn.Environment) lambdafn.Handler[events.EventBridgeEvent, s
 		var event store.Event
 		if err := json.Unmarshal(delivered.Detail, &event); err != nil {
 			return struct{}{}, fmt.Errorf("read a bus event: %w", err)
+		}
+		if event.Type == store.ProbeSent {
+			probe.AtReview(ctx, env.Store, event.Probe)
+			return struct{}{}, nil
 		}
 		return struct{}{}, host.Event(ctx, event)
 	}

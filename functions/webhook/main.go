@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/aws/aws-lambda-go/events"
 
+	"talaria/shared/admin/probe"
 	"talaria/shared/app/channels"
 	"talaria/shared/app/lambdafn"
 	"talaria/shared/app/webhook"
@@ -13,5 +14,5 @@ import (
 func main() { lambdafn.Start(channels.Declared(), build, store.Inbound) }
 
 func build(env lambdafn.Environment) lambdafn.Handler[events.LambdaFunctionURLRequest, events.LambdaFunctionURLResponse] {
-	return lambdafn.URL(webhook.New(env.Store, env.Configs, env.Log))
+	return lambdafn.URL(probe.AtWebhook(env.Store, webhook.New(env.Store, env.Configs, env.Log)))
 }

@@ -2,13 +2,16 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"talaria/shared/admin/probe"
 	"talaria/shared/app/agent"
 	"talaria/shared/app/declared"
 	"talaria/shared/app/lambdafn"
+	"talaria/shared/config"
 	"talaria/shared/sandbox/lambda"
 	"talaria/shared/store"
 )
@@ -20,6 +23,21 @@ func main() {
 
 func build(env lambdafn.Environment) lambdafn.Handler[events.SQSEvent, struct{}] {
 	sandbox := lambda.OnAWS(env.AWS, os.Getenv(lambda.Variable), env.Resources.Bucket, env.Store.Blobs)
-	host := agent.NewHost(agent.Options{Store: env.Store, Configs: env.Configs, Lambda: true, Sandbox: sandbox.Backend(lambda.MaxDiskBytes), Log: env.Log})
-	return lambdafn.Doorbells(env, host.Work)
+	sandbox.Layer = lambda.Layer(os.Getenv(lambda.LayerVariable))
+	options := agent.Options{Store: env.Store, Configs: env.Configs, Lambda: true, Sandbox: sandbox.Backend(lambda.MaxDiskBytes), Log: env.Log}
+	probes := probe.AtWorker{Store: env.Store, Sandbox: options.Sandbox, Toolbox: sandbox.Layer == lambda.Toolbox, TryModel: tryModel(options)}
+	return lambdafn.Doorbells(env, probes.Before(agent.NewHost(options).Work))
+}
+
+// tryModel reads the settings afresh, because a warm worker may not have seen the key that a deploy has just corrected.
+func tryModel(options agent.Options) func(context.Context, string) (string, error) {
+	return func(ctx context.Context, name string) (string, error) {
+		fresh := options
+		fresh.Configs = config.NewStored(options.Store, store.Inbound, store.Private).Declaring(declared.All())
+		built, err := agent.NewHost(fresh).Agent(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		return built.Models.Try(ctx)
+	}
 }

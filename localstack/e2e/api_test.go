@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -12,6 +13,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/state/token"
+	"talaria/shared/store"
 )
 
 func bodyOf(t *testing.T, response *http.Response, err error, want string) string {
@@ -86,4 +88,43 @@ func TestTheAPIAndTheDashboardRunAsAFunction(t *testing.T) {
 	get("skills", "research")
 	get("spending", "By model")
 	post("people/channels/telegram", url.Values{"own": {"42"}, "other": {"43"}}, "is connected as")
+	w.wantOneDecryption("api", store.Inbound, store.Private)
+}
+
+func TestAbandonedAPIRequestsLeaveRoomForTheWebhook(t *testing.T) {
+	answer := make(chan struct{})
+	w := launch(t, setup{script: func(r modeltest.Request) modeltest.Reply {
+		if strings.Contains(r.Last().Text, "Slow") {
+			return modeltest.Reply{Text: "At last", Block: answer}
+		}
+		return modeltest.Reply{Text: "Quick"}
+	}})
+	_, secret, err := token.Store{Table: w.store.Table}.Create(t.Context(), token.Token{Agent: config.MainAgent, Holder: token.Owner(), Scopes: []token.Scope{token.Chat}})
+	must(t, err)
+	ask := func(ctx context.Context) (*http.Response, error) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.Outputs["ApiUrl"]+"v1/chat/completions", strings.NewReader(`{"messages":[{"role":"user","content":"Slow"}]}`))
+		request.Header.Set("Authorization", "Bearer "+secret)
+		return http.DefaultClient.Do(request)
+	}
+	waiting, abandon := context.WithCancel(t.Context())
+	for count := range 2 {
+		go ask(waiting) //nolint:errcheck // It is abandoned.
+		w.until("a request to wait", func() bool { return len(w.model.Requests()) > count })
+	}
+	abandon()
+	for range 4 {
+		refused, err := ask(t.Context())
+		if must(t, err); refused.StatusCode != http.StatusTooManyRequests || refused.Header.Get("Retry-After") == "" {
+			t.Fatalf("a third request got %s", refused.Status)
+		}
+	}
+	w.say("Hello")
+	w.telegram.WaitFor(t, "Quick")
+	close(answer)
+	w.until("the seats to be free", func() bool { _, running := w.Invocations("api"); return running == 0 })
+	response, err := ask(t.Context())
+	bodyOf(t, response, err, "At last")
+	if calls := len(w.model.Requests()); calls != 4 {
+		t.Errorf("the model was called %d times; a refused request should start no turn", calls)
+	}
 }

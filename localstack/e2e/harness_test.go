@@ -38,6 +38,8 @@ type setup struct {
 	replace map[string]func(context.Context, []byte) error
 	// throttle picks the functions' AWS calls that are turned away.
 	throttle func() bool
+	// toolbox is the unpacked one, for the sandbox.
+	toolbox string
 }
 
 // world is a deployment with its surroundings.
@@ -55,7 +57,7 @@ type world struct {
 func launch(t testing.TB, s setup) *world {
 	t.Helper()
 	w := surroundings(t, s.script)
-	local := newHost(t, host.Options{Binaries: suite.built.Binaries, Replace: s.replace, Bedrock: w.model, Throttle: s.throttle}, s.edit == nil)
+	local := newHost(t, host.Options{Binaries: suite.built.Binaries, Replace: s.replace, Bedrock: w.model, Throttle: s.throttle, Toolbox: s.toolbox}, s.edit == nil)
 	var err error
 	w.Deployment, err = local.Up(t.Context(), newStackName(), suite.built.Templates, s.edit)
 	must(t, err)
@@ -90,6 +92,7 @@ func newStackName() string { return "t" + strings.ToLower(rand.Text()[:8]) }
 // newHost starts a host. If its stack is intact, a denied call fails the test, and its grants must all be needed.
 func newHost(t testing.TB, options host.Options, intact bool) *host.Host {
 	options.Services, options.Tools, options.Dir, options.Impatient = suite.services, suite.tools, t.TempDir(), true
+	options.Jail = suite.built.Jail
 	options.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
 	local, err := host.New(options)
 	must(t, err)

@@ -24,8 +24,14 @@ type laptop struct {
 }
 
 func newLaptop(t *testing.T, script modeltest.Script) *laptop {
+	return newLaptopOn(t, script, host.Options{}, true)
+}
+
+// newLaptopOn takes the account's options, and whether its stack will be intact.
+func newLaptopOn(t *testing.T, script modeltest.Script, options host.Options, intact bool) *laptop {
 	l := &laptop{world: surroundings(t, script), binary: commandPath(t), home: t.TempDir(), stack: newStackName()}
-	l.local = newHost(t, host.Options{Bedrock: l.model}, true)
+	options.Bedrock = l.model
+	l.local = newHost(t, options, intact)
 	l.environ = l.local.Environ(host.AdminKey)
 	var dotenv strings.Builder
 	for name, value := range l.variables() {
@@ -54,9 +60,10 @@ func (l *laptop) run(want string, args ...string) string {
 	return output
 }
 
+// deploy skips the deployment's check of itself, whose model call most scripts do not expect.
 func (l *laptop) deploy(flags ...string) string {
 	l.t.Helper()
-	return l.run("Deployed at", append([]string{"deploy", "--stack", l.stack}, flags...)...)
+	return l.run("Deployed at", append([]string{"deploy", "--stack", l.stack, "--no-verify"}, flags...)...)
 }
 
 // deliver sends an update to wherever Telegram was told to.

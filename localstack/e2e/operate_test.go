@@ -21,26 +21,44 @@ import (
 	"talaria/shared/model/modeltest"
 )
 
-// newerRelease is the built one with another worker and one more parameter.
-func newerRelease(t *testing.T) string {
+// editedRelease is a copy of the built one, in which some files are changed.
+func editedRelease(t *testing.T, changes map[string]func(string) string) string {
 	dir := t.TempDir()
 	for _, part := range []string{"dist", "infra"} {
 		must(t, os.CopyFS(filepath.Join(dir, part), os.DirFS(filepath.Join(suite.dir, part))))
 	}
-	edit := func(name string, change func(string) string) {
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		must(t, err)
+	for name, change := range changes {
+		data, _ := os.ReadFile(filepath.Join(dir, name)) // It may be a new one.
 		changed := change(string(data))
 		if changed == string(data) {
 			t.Fatalf("%s is unchanged", name)
 		}
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(changed), 0o700))
 	}
-	edit("dist/worker/bootstrap", func(binary string) string { return binary + "newer" })
-	edit("infra/cdk.out/functions.template.json", func(template string) string {
-		return strings.Replace(template, `"SandboxLayer": {`, `"Added": {"Type": "String", "Default": "x"}, "SandboxLayer": {`, 1)
-	})
 	return dir
+}
+
+const functionsTemplate = "infra/cdk.out/functions.template.json"
+
+// newerRelease has another worker and one more parameter.
+func newerRelease(t *testing.T) string {
+	return editedRelease(t, map[string]func(string) string{
+		"dist/worker/bootstrap": func(binary string) string { return binary + "newer" },
+		functionsTemplate: func(template string) string {
+			return strings.Replace(template, `"SandboxLayer": {`, `"Added": {"Type": "String", "Default": "x"}, "SandboxLayer": {`, 1)
+		},
+	})
+}
+
+// parkedAt waits for the question about a command, and returns the press of its first button.
+func (l *laptop) parkedAt(id int64, command string) telegramtest.Update {
+	var questions []telegramtest.Message
+	l.until("the question about "+command, func() bool {
+		questions = slices.DeleteFunc(l.telegram.Containing(command), func(m telegramtest.Message) bool { return len(m.Buttons) == 0 })
+		_, running := l.Invocations("worker")
+		return len(questions) > 0 && running == 0
+	})
+	return telegramtest.Update{ID: id, User: owner, Text: questions[0].Buttons[0].Data, Pressed: true}
 }
 
 func TestAParkedTurnOutlastsAnUpgradeAndARollback(t *testing.T) {
@@ -50,26 +68,17 @@ func TestAParkedTurnOutlastsAnUpgradeAndARollback(t *testing.T) {
 		}
 		return modeltest.Reply{Text: "Finished: `" + r.Last().Text + "`"}
 	})
-	parkedAt := func(id int64, step string) telegramtest.Update {
-		var questions []telegramtest.Message
-		l.until("the question about "+step, func() bool {
-			questions = slices.DeleteFunc(l.telegram.Containing(step), func(m telegramtest.Message) bool { return len(m.Buttons) == 0 })
-			_, running := l.Invocations("worker")
-			return len(questions) > 0 && running == 0
-		})
-		return telegramtest.Update{ID: id, User: owner, Text: questions[0].Buttons[0].Data, Pressed: true}
-	}
 	updating := "Updating the stack " + l.stack + "\n"
 	l.deploy()
 	l.deliver(t, telegramtest.Text(1, owner, "Clean up"))
-	approval := parkedAt(2, "step0")
+	approval := l.parkedAt(2, "step0")
 
 	upgrade := l.deploy("--from", newerRelease(t))
 	if strings.Count(upgrade, "Uploading") != 1 || !strings.Contains(upgrade, "Uploading worker") || !strings.Contains(upgrade, updating) {
 		t.Errorf("the upgrade should upload the worker alone, and update the functions:\n%s", upgrade)
 	}
 	l.deliver(t, approval)
-	approval = parkedAt(3, "step1")
+	approval = l.parkedAt(3, "step1")
 
 	if rollback := l.deploy(); strings.Contains(rollback, "Uploading") || !strings.Contains(rollback, updating) {
 		t.Errorf("the rollback should update the functions from the bundles that are there:\n%s", rollback)
@@ -104,11 +113,13 @@ func TestOperatingAStackOnBedrockThroughAProfile(t *testing.T) {
 			must(t, err)
 		}
 		for args, want := range map[string]string{"": "worker webhook", "--since 3h": "api worker webhook", "webhook review": "webhook", "review": ""} {
-			var lines []struct{ Function string }
+			var lines []struct{ Function, Message string }
 			must(t, json.Unmarshal([]byte(l.run("[", strings.Fields("logs --json "+args)...)), &lines))
 			var got []string
 			for _, line := range lines {
-				got = append(got, line.Function)
+				if strings.HasPrefix(line.Message, "a line") { // The doctor's probe has left lines too.
+					got = append(got, line.Function)
+				}
 			}
 			if strings.Join(got, " ") != want {
 				t.Errorf("logs %s gave lines of %q, want %q", args, got, want)

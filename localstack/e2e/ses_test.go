@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"net/url"
 	"os/exec"
 	"path/filepath"
@@ -12,28 +13,30 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ses"
 	"github.com/jhillyerd/enmime/v2"
 
 	"talaria/localstack/host"
 	"talaria/shared/channel/email/emailtest"
 	"talaria/shared/channel/platform"
-	"talaria/shared/store/cloud"
 )
 
 var dkimRecord = regexp.MustCompile(`\w+\._domainkey\.\S+ CNAME \w+\.dkim\.amazonses\.com`)
 
-func (w *world) askSES(action string, fields url.Values) string {
-	w.t.Helper()
-	answer, err := cloud.SES{AWS: w.Config(host.AdminKey)}.Call(w.t.Context(), action, fields)
+func (w *world) ses() *ses.Client { return ses.NewFromConfig(w.Config(host.AdminKey)) }
+
+func (w *world) sesKnows(domain string) bool {
+	known, err := w.ses().ListIdentities(w.t.Context(), nil)
 	must(w.t, err)
-	return string(answer)
+	return slices.Contains(known.Identities, domain)
 }
 
 func TestADomainLeadsToDNSRecordsAndMailThatIsAnswered(t *testing.T) {
 	w := launch(t, setup{})
 	domain := w.Name + ".example"
 	address := "agent@" + domain
-	w.askSES("SetActiveReceiptRuleSet", nil)
+	_, err := w.ses().SetActiveReceiptRuleSet(t.Context(), nil)
+	must(t, err)
 	added := w.mustRun("Agent@"+strings.ToUpper(domain)+"\r\nSES\r\nada@example.com\r\n", "channel", "add", "email")
 	records := dkimRecord.FindAllString(added, -1)
 	if len(records) != 3 || !strings.Contains(added, domain+" MX 10 inbound-smtp.us-east-1.amazonaws.com") || !strings.Contains(added, "A test message went to ada@") {
@@ -63,17 +66,18 @@ func TestADomainLeadsToDNSRecordsAndMailThatIsAnswered(t *testing.T) {
 	}
 
 	w.mustRun("", "channel", "remove", "email")
-	if w.ReceiveMail(t.Context(), address, mail) == nil || strings.Contains(w.askSES("ListIdentities", nil), domain) {
+	if w.ReceiveMail(t.Context(), address, mail) == nil || w.sesKnows(domain) {
 		t.Error("after the channel's removal SES still takes the domain's mail, or knows it")
 	}
 }
 
 func TestWhatAnAccountHasInSESIsLeftAsItIs(t *testing.T) {
 	w := launch(t, setup{})
-	domain, theirs := w.Name+".example", url.Values{"RuleSetName": {w.Name}}
-	w.askSES("VerifyDomainIdentity", url.Values{"Domain": {domain}})
-	w.askSES("CreateReceiptRuleSet", theirs)
-	w.askSES("SetActiveReceiptRuleSet", theirs)
+	domain := w.Name + ".example"
+	_, verified := w.ses().VerifyDomainIdentity(t.Context(), &ses.VerifyDomainIdentityInput{Domain: &domain})
+	_, created := w.ses().CreateReceiptRuleSet(t.Context(), &ses.CreateReceiptRuleSetInput{RuleSetName: &w.Name})
+	_, activated := w.ses().SetActiveReceiptRuleSet(t.Context(), &ses.SetActiveReceiptRuleSetInput{RuleSetName: &w.Name})
+	must(t, errors.Join(verified, created, activated))
 	if added := w.mustRun("agent@"+domain+"\nses\n", "channel", "add", "email"); dkimRecord.MatchString(added) || !strings.Contains(added, "knew this domain") {
 		t.Errorf("want no new DKIM records in:\n%s", added)
 	}
@@ -82,7 +86,9 @@ func TestWhatAnAccountHasInSESIsLeftAsItIs(t *testing.T) {
 	if w.ReceiveMail(t.Context(), "family@"+domain, nil) == nil {
 		t.Error("mail still arrives after the data was deleted")
 	}
-	if !strings.Contains(w.askSES("DescribeActiveReceiptRuleSet", nil), w.Name) || !strings.Contains(w.askSES("ListIdentities", nil), domain) {
+	active, err := w.ses().DescribeActiveReceiptRuleSet(t.Context(), nil)
+	must(t, err)
+	if active.Metadata == nil || *active.Metadata.Name != w.Name || !w.sesKnows(domain) {
 		t.Error("the account lost its active rule set, or its domain")
 	}
 }

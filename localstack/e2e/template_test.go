@@ -12,8 +12,8 @@ import (
 // These tests read the templates for what no emulator acts on. They are here to share the one synthesis.
 
 type resource struct {
-	Type, DeletionPolicy, UpdateReplacePolicy string
-	Properties                                map[string]any
+	Type, Condition, DeletionPolicy, UpdateReplacePolicy string
+	Properties                                           map[string]any
 }
 
 func resourcesOf(t *testing.T, stack string) map[string]resource {
@@ -56,7 +56,7 @@ func TestFunctionsAreCheapAndFailuresAreNoticed(t *testing.T) {
 	must(t, err)
 	for _, dir := range dirs {
 		id := strings.ToUpper(dir.Name()[:1]) + dir.Name()[1:]
-		wantProperty(t, functions, id, "Architectures", "[arm64]")
+		wantProperty(t, functions, id, "Architectures", map[bool]string{false: "[arm64]", true: "SandboxArchitecture"}[id == "Sandbox"])
 		wantProperty(t, functions, id, "Runtime", map[bool]string{false: "provided.al2023", true: "python3"}[id == "Sandbox"])
 		wantProperty(t, functions, id, "Role", id+"Role")
 		wantProperty(t, functions, id+"Logs", "RetentionInDays", "30")
@@ -64,6 +64,9 @@ func TestFunctionsAreCheapAndFailuresAreNoticed(t *testing.T) {
 	wantProperty(t, functions, "Worker", "Timeout", "900")
 	wantProperty(t, functions, "Queue", "RedrivePolicy", "maxReceiveCount:20")
 	wantProperty(t, functions, "DeadLetterAlarm", "Dimensions", "DeadLetters")
+	if condition := functions["DeadLetterAlarm"].Condition; condition != "HasAlarmEmail" {
+		t.Errorf("the alarm, which costs money, has the condition %q", condition)
+	}
 	wantProperty(t, functions, "Sweep", "ScheduleExpression", "rate(15 minutes)")
 	wantProperty(t, functions, "Sweep", "Target", `"sweep":true`)
 }

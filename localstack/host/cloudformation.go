@@ -36,6 +36,8 @@ func (h *Host) cloudFormation(ctx context.Context, action string, form url.Value
 	name := form.Get("StackName")
 	s := lookup(h, &h.stacks, name)
 	switch {
+	case action == "DescribeType":
+		return element("Schema", `{"properties":{"TenancyConfig":{},"InvokeMode":{"enum":["BUFFERED","RESPONSE_STREAM"]}}}`), nil
 	case action == "DeleteStack":
 		h.remove(name)
 		return "", nil

@@ -1,21 +1,17 @@
 package host
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
-	"talaria/shared/store/cloud"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
 )
 
 const maxPayload = 6 << 20
@@ -25,7 +21,8 @@ type functionProperties struct {
 	Runtime                           string
 	TenancyConfig                     *struct{}
 	Timeout, MemorySize               int
-	Code                              struct{ S3Bucket, S3Key string }
+	Code                              codeLocation
+	Layers, Architectures             []string
 	Environment                       struct{ Variables map[string]string }
 	LoggingConfig                     struct{ LogGroup string }
 }
@@ -36,23 +33,37 @@ type function struct {
 	stack *stack
 	// name is that of the directory in functions/.
 	name, binary string
+	// layer is the folder of its layer, if it has one.
+	layer   string
+	sources []sourceState
 
 	mu               sync.Mutex
 	idle             []*instance
 	busy             map[*instance]bool
 	started, running int
 	permissions      map[permission]bool
+	// logged is how much of its log file has been collected.
+	logged int64
+	unsent []types.InputLogEvent
 }
 
 // permission lets a principal, which is no role, call a function.
 type permission struct{ Action, Principal string }
 
-func createFunction(s *stack, id string, properties functionProperties) (err error) {
+func createFunction(s *stack, id string, properties functionProperties) error {
 	f := &function{functionProperties: properties, stack: s, name: strings.ToLower(id), busy: map[*instance]bool{}, permissions: map[permission]bool{}}
 	if f.binary = filepath.Join(s.host.options.Binaries, f.name, "bootstrap"); s.host.options.Binaries == "" {
-		if f.binary, err = f.download(); err != nil {
+		dir, err := s.download(f.Code)
+		if err != nil {
 			return fmt.Errorf("fetch the code: %w", err)
 		}
+		f.binary = filepath.Join(dir, "bootstrap")
+	}
+	if err := f.attachLayers(); err != nil {
+		return err
+	}
+	if earlier, err := os.Stat(f.logFile()); err == nil {
+		f.logged = earlier.Size()
 	}
 	s.define(id, f.FunctionName, arn("lambda", "function:"+f.FunctionName))
 	remember(s.host, &s.host.functions, f.FunctionName, f)
@@ -93,29 +104,6 @@ func (h *Host) function(nameOrARN string) *function {
 
 func (f *function) role() string { return path.Base(f.Role) }
 
-// download unpacks the bundle, keeping the file's mode, as Lambda does.
-func (f *function) download() (string, error) {
-	h := f.stack.host
-	object, err := cloud.NewS3(h.Config(AdminKey)).GetObject(f.stack.ctx, &s3.GetObjectInput{Bucket: &f.Code.S3Bucket, Key: &f.Code.S3Key})
-	if err != nil {
-		return "", err
-	}
-	defer object.Body.Close()
-	data, err := io.ReadAll(object.Body)
-	if err != nil {
-		return "", err
-	}
-	bundle, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(h.options.Dir, f.name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(dir, "bootstrap"), os.CopyFS(dir, bundle)
-}
-
 // invoke waits for one of the account's slots, then runs the function. A caller that leaves does not stop it.
 func (f *function) invoke(ctx context.Context, event []byte) ([]byte, error) {
 	h := f.stack.host
@@ -141,6 +129,7 @@ func (f *function) invoke(ctx context.Context, event []byte) ([]byte, error) {
 		return nil, err
 	}
 	answer, err := i.invoke(f.stack.ctx, event)
+	f.collectLog(err)
 	f.release(i, err == nil || errors.Is(err, errHandler))
 	return answer, err
 }
@@ -188,6 +177,22 @@ func (f *function) killBusy() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := range f.busy {
-		i.kill()
+		i.signal(syscall.SIGKILL)
 	}
+}
+
+// Retire ends a function's idle instances, so that the next invocation starts cold, with an empty disk.
+func (d *Deployment) Retire(name string) {
+	f := d.function(name)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, i := range f.idle {
+		i.Stop()
+	}
+	f.idle = nil
+}
+
+// Architecture is the one that the template gives a function. The host runs every function on this machine's own.
+func (d *Deployment) Architecture(name string) string {
+	return strings.Join(d.function(name).Architectures, ",")
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"html"
 	"io"
 	"net/http"
 	"net/url"
@@ -39,7 +37,14 @@ func (h *Host) serveAWS(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	switch {
+	if strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".FilterLogEvents") {
+		if err := h.sendLogs(r.Context()); err != nil {
+			h.options.Log.Warn("sending the logs failed", "error", err)
+		}
+	}
+	switch reason := h.invalid(service, r, body); {
+	case reason != "":
+		refuse(w, http.StatusBadRequest, "ValidationException", reason)
 	case service == "cloudformation":
 		h.serveCloudFormation(w, r)
 	case service == "lambda":
@@ -51,14 +56,32 @@ func (h *Host) serveAWS(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// invalid gives AWS's reason to refuse a request that the emulators would take, if there is one.
+func (h *Host) invalid(service string, r *http.Request, body []byte) string {
+	if service != "ssm" && (service != "scheduler" || r.Method != http.MethodPost) {
+		return ""
+	}
+	var in request
+	_ = json.Unmarshal(body, &in) // The emulator refuses what is not JSON.
+	if _, after, opens := strings.Cut(in.Value, "{{"); opens && strings.Contains(after, "}}") {
+		return "Parameter value can't nest another parameter. Do not use \"{{}}\" in the value."
+	}
+	if assumed := lookup(h, &h.roles, path.Base(in.Target.RoleArn)); assumed != nil && assumed.trusts != "scheduler.amazonaws.com" {
+		return "The execution role you provide must allow AWS EventBridge Scheduler to assume the role."
+	}
+	return ""
+}
+
 func deny(w http.ResponseWriter, service string, reason error) {
-	w.Header().Set("X-Amzn-Errortype", "AccessDeniedException")
-	w.WriteHeader(http.StatusForbidden)
-	if service == "s3" {
-		fmt.Fprintf(w, "<Error><Code>AccessDenied</Code><Message>%s</Message></Error>", html.EscapeString(reason.Error()))
+	if service != "s3" && service != "ses" {
+		refuse(w, http.StatusForbidden, "AccessDeniedException", reason.Error())
 		return
 	}
-	writeJSON(w, map[string]string{"__type": "AccessDeniedException", "message": reason.Error()})
+	body := "<Error><Code>AccessDenied</Code>" + element("Message", reason.Error()) + "</Error>"
+	if service == "ses" {
+		body = "<ErrorResponse>" + body + "</ErrorResponse>"
+	}
+	http.Error(w, body, http.StatusForbidden)
 }
 
 func throttle(w http.ResponseWriter, service string) {
@@ -77,7 +100,8 @@ func writeJSON(w io.Writer, value any) {
 // request holds the fields of JSON requests that name resources.
 type request struct {
 	TableName, IndexName, Path, Name, GroupName string
-	QueueURL                                    string
+	QueueURL, Value                             string
+	Names                                       []string
 	TransactItems                               []map[string]struct{ TableName string }
 	Entries                                     []struct{ EventBusName string }
 	Target                                      struct{ RoleArn string }
@@ -104,6 +128,12 @@ func describe(service string, r *http.Request, body []byte) Call {
 		call := one(operation, arn(service, path.Base(in.QueueURL)))
 		call.Body = string(body)
 		return call
+	case operation == "GetParameters":
+		call := Call{Operation: "ssm:GetParameters"}
+		for _, name := range in.Names {
+			call.Needs = append(call.Needs, Need{Action: call.Operation, Resource: arn(service, "parameter"+name)})
+		}
+		return call
 	case service == "ssm":
 		return one(operation, arn(service, "parameter"+cmp.Or(in.Path, in.Name)))
 	case operation == "PutEvents":
@@ -122,7 +152,8 @@ func describe(service string, r *http.Request, body []byte) Call {
 		form, _ := url.ParseQuery(string(body)) // What cannot be read names no action.
 		_, domain, _ := strings.Cut(form.Get("Source"), "@")
 		call := one(form.Get("Action"), arn(service, "identity/"+domain))
-		call.Body = string(body)
+		// The domain is taken to have a default configuration set, as SES's console gives it.
+		call.Needs, call.Body = append(call.Needs, Need{Action: call.Operation, Resource: arn(service, "configuration-set/default")}), string(body)
 		return call
 	case service == "bedrock":
 		return describeBedrock(r)
@@ -182,30 +213,4 @@ func describeBedrock(r *http.Request) Call {
 	}
 	call.Needs = append(call.Needs, Need{Action: action, Resource: "arn:aws:bedrock:" + emulator.Region + "::foundation-model/" + model})
 	return call
-}
-
-// serveLambda answers the two calls that Talaria makes to Lambda itself.
-func (h *Host) serveLambda(w http.ResponseWriter, r *http.Request, event []byte) {
-	if strings.Contains(r.URL.Path, "account-settings") {
-		fmt.Fprintf(w, `{"AccountLimit":{"ConcurrentExecutions":%d}}`, accountConcurrency)
-		return
-	}
-	f := h.function(path.Base(path.Dir(r.URL.Path)))
-	if f == nil || path.Base(r.URL.Path) != "invocations" {
-		w.Header().Set("X-Amzn-Errortype", "ResourceNotFoundException")
-		http.Error(w, "{}", http.StatusNotFound)
-		return
-	}
-	if (f.TenancyConfig != nil) != (r.Header.Get("X-Amz-Tenant-Id") != "") {
-		w.Header().Set("X-Amzn-Errortype", "InvalidParameterValueException")
-		http.Error(w, `{"message":"a tenant is named exactly when the function isolates tenants"}`, http.StatusBadRequest)
-		return
-	}
-	answer, err := f.invoke(r.Context(), event)
-	if err != nil {
-		w.Header().Set("X-Amz-Function-Error", "Unhandled")
-		writeJSON(w, map[string]string{"errorMessage": err.Error()})
-		return
-	}
-	_, _ = w.Write(answer) // The caller may have left.
 }

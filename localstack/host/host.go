@@ -6,6 +6,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,6 +43,12 @@ type Options struct {
 	Services http.Handler
 	// Tools is where aws-lambda-rie is installed, and Dir is for logs and scratch files.
 	Tools, Dir string
+	// Jail is the program built from localstack/jail.
+	Jail string
+	// Toolbox, if set, is the unpacked toolbox. Up then gives it to the sandbox.
+	Toolbox string
+	// Quota is how many functions may run at once. Zero means that of a new account.
+	Quota int
 	// Binaries holds NAME/bootstrap. If it is empty, code comes from the bucket, as on AWS.
 	Binaries string
 	// Replace stands in for the binaries of some functions, by name.
@@ -68,13 +75,14 @@ type Host struct {
 	exports   map[string]string
 	roles     map[string]*role     // by name
 	functions map[string]*function // by full name
+	layers    map[string]*layer    // by ARN
 	calls     []Call
 }
 
 // New starts a host with no stacks.
 func New(options Options) (_ *Host, err error) {
 	h := &Host{
-		options: options, slots: make(chan struct{}, accountConcurrency),
+		options: options, slots: make(chan struct{}, cmp.Or(options.Quota, accountConcurrency)), layers: map[string]*layer{},
 		stacks: map[string]*stack{}, exports: map[string]string{}, roles: map[string]*role{}, functions: map[string]*function{},
 	}
 	h.server, h.Endpoint, err = serve(http.HandlerFunc(h.serveAWS))
@@ -141,7 +149,11 @@ func (h *Host) Up(ctx context.Context, name, dir string, edit func(*Template)) (
 	if err := h.apply(ctx, name+"-data", data, nil); err != nil {
 		return nil, err
 	}
-	if err := h.apply(ctx, name, functions, nil); err != nil {
+	parameters := map[string]string{}
+	if h.options.Toolbox != "" {
+		parameters["SandboxToolbox"], parameters["SandboxArchitecture"] = "toolbox.zip", "x86_64"
+	}
+	if err := h.apply(ctx, name, functions, parameters); err != nil {
 		return nil, err
 	}
 	return h.Deployment(name), nil

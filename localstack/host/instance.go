@@ -10,15 +10,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"talaria/localstack/process"
 )
 
 // The runtime emulator starts this in place of the binary, so that the host learns the function's process id.
-const launcher = "#!/bin/sh\nprintf $$ >\"$TMPDIR/pid\"\nexec \"$LAMBDA_TASK_ROOT/bootstrap\"\n"
+const launcher = "#!/bin/sh\nprintf $$ >\"${TMPDIR:-/tmp}/.pid\"\nexec \"$LAMBDA_TASK_ROOT/bootstrap\"\n"
 
 // errHandler marks an error that the function returned, and survived.
 var errHandler = errors.New("the function failed")
@@ -38,7 +38,7 @@ func (f *function) startInstance() (*instance, error) {
 	script := filepath.Join(dir, "launch")
 	// A fork elsewhere while the script is open for writing would make it "text file busy".
 	syscall.ForkLock.RLock()
-	err = os.WriteFile(script, []byte(launcher), 0o700)
+	err = errors.Join(os.WriteFile(script, []byte(launcher), 0o700), os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
 	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return nil, err
@@ -47,21 +47,24 @@ func (f *function) startInstance() (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := append(h.Environ(f.role()),
-		"TMPDIR="+dir, "LAMBDA_TASK_ROOT="+filepath.Dir(f.binary), "LOG_LEVEL=error", "AWS_LAMBDA_FUNCTION_NAME="+f.FunctionName,
-		fmt.Sprint("AWS_LAMBDA_FUNCTION_TIMEOUT=", f.Timeout), fmt.Sprint("AWS_LAMBDA_FUNCTION_MEMORY_SIZE=", f.MemorySize))
-	if strings.HasPrefix(f.Runtime, "python") {
-		path, err := pythonImage(filepath.Join(dir, "image"))
-		if err != nil {
-			return nil, err
-		}
-		env = append(env, "PATH="+path)
+	image, err := f.imageIn(dir)
+	if err != nil {
+		return nil, err
 	}
+	env := slices.Concat(h.Environ(f.role()), image.env, []string{
+		"AWS_SESSION_TOKEN=test", "LOG_LEVEL=error", "AWS_LAMBDA_FUNCTION_NAME=" + f.FunctionName,
+		fmt.Sprint("AWS_LAMBDA_FUNCTION_TIMEOUT=", f.Timeout), fmt.Sprint("AWS_LAMBDA_FUNCTION_MEMORY_SIZE=", f.MemorySize),
+	})
 	for name, value := range f.Environment.Variables {
 		env = append(env, name+"="+value)
 	}
-	started, err := process.Start(filepath.Join(h.options.Dir, f.name+".log"), env, filepath.Join(h.options.Tools, "bin", "aws-lambda-rie"),
-		"--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], script)
+	start := process.Start
+	if len(image.places) > 0 {
+		start = process.StartApart
+	}
+	started, err := start(f.logFile(), env, slices.Concat([]string{h.options.Jail}, image.places, []string{
+		"--", image.emulator, "--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], image.launcher,
+	})...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,9 +80,12 @@ func (i *instance) invoke(ctx context.Context, event []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Lambda freezes an instance between invocations, so that work which a function leaves running does not go on.
+	i.signal(syscall.SIGCONT)
+	defer i.signal(syscall.SIGSTOP)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		i.kill()
+		i.signal(syscall.SIGKILL)
 		return nil, err
 	}
 	defer response.Body.Close()
@@ -87,6 +93,7 @@ func (i *instance) invoke(ctx context.Context, event []byte) ([]byte, error) {
 	// The emulator reports a timeout as plain text, and a handler's error as JSON, both with status 200.
 	head, _, _ := bytes.Cut(answer, []byte(preludeEnd))
 	if err != nil || response.StatusCode != http.StatusOK || !json.Valid(head) {
+		_ = os.Remove(i.pidFile()) // That id may soon be another process's.
 		return nil, errors.Join(fmt.Errorf("the function crashed or timed out: %s %.500s", response.Status, answer), err)
 	}
 	var failure struct{ ErrorType, ErrorMessage string }
@@ -96,11 +103,16 @@ func (i *instance) invoke(ctx context.Context, event []byte) ([]byte, error) {
 	return nil, fmt.Errorf("%w: %s", errHandler, failure.ErrorMessage)
 }
 
-// kill ends the function's process at once, as a crash would.
-func (i *instance) kill() {
-	file := filepath.Join(i.dir, "pid")
-	text, _ := os.ReadFile(file) // There is none before the first invocation, or after a kill.
-	if pid, err := strconv.Atoi(string(text)); err == nil && pid > 1 {
-		_, _ = os.Remove(file), syscall.Kill(pid, syscall.SIGKILL)
+func (i *instance) pidFile() string { return filepath.Join(i.dir, "tmp", ".pid") }
+
+// signal reaches the function's process. There is none before the first invocation, or after a kill.
+func (i *instance) signal(signal syscall.Signal) {
+	pid, err := strconv.Atoi(readText(i.pidFile()))
+	if err != nil || pid <= 1 {
+		return
 	}
+	if signal == syscall.SIGKILL {
+		_ = os.Remove(i.pidFile())
+	}
+	_ = syscall.Kill(pid, signal)
 }

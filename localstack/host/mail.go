@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/xml"
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/ses"
 
 	"talaria/shared/store/cloud"
 )
@@ -28,12 +27,12 @@ type receiptRule struct {
 	}
 }
 
-func (h *Host) ses() cloud.SES { return cloud.SES{AWS: h.Config(AdminKey)} }
+func (h *Host) ses() *ses.Client { return ses.NewFromConfig(h.Config(AdminKey)) }
 
 // createIdentity makes a domain that is verified at once.
 func createIdentity(s *stack, id string, properties struct{ EmailIdentity string }) error {
 	domain := properties.EmailIdentity
-	if _, err := s.host.ses().Call(s.ctx, "VerifyDomainIdentity", url.Values{"Domain": {domain}}); err != nil {
+	if _, err := s.host.ses().VerifyDomainIdentity(s.ctx, &ses.VerifyDomainIdentityInput{Domain: &domain}); err != nil {
 		return err
 	}
 	for i := 1; i <= 3; i++ {
@@ -42,14 +41,14 @@ func createIdentity(s *stack, id string, properties struct{ EmailIdentity string
 		s.values[fmt.Sprint(id, ".DkimDNSTokenValue", i)] = token + ".dkim.amazonses.com"
 	}
 	s.onStop(func() {
-		_, _ = s.host.ses().Call(context.WithoutCancel(s.ctx), "DeleteIdentity", url.Values{"Identity": {domain}}) // The host may have closed.
+		_, _ = s.host.ses().DeleteIdentity(context.WithoutCancel(s.ctx), &ses.DeleteIdentityInput{Identity: &domain}) // The host may have closed.
 	})
 	return nil
 }
 
 // createReceiptRule tries the rule's actions, as SES does.
 func createReceiptRule(s *stack, _ string, rule receiptRule) error {
-	if _, err := s.host.ses().Call(s.ctx, "DescribeReceiptRuleSet", url.Values{"RuleSetName": {rule.RuleSetName}}); err != nil {
+	if _, err := s.host.ses().DescribeReceiptRuleSet(s.ctx, &ses.DescribeReceiptRuleSetInput{RuleSetName: &rule.RuleSetName}); err != nil {
 		return err
 	}
 	s.receiptRules = append(s.receiptRules, rule)
@@ -72,19 +71,13 @@ func (h *Host) storeMail(ctx context.Context, rule receiptRule, name string, raw
 
 // ReceiveMail does what SES does with a mail for an address: it follows a rule of the active set, or refuses the mail.
 func (h *Host) ReceiveMail(ctx context.Context, to string, raw []byte) error {
-	var active struct {
-		Name string `xml:"DescribeActiveReceiptRuleSetResult>Metadata>Name"`
-	}
-	body, err := h.ses().Call(ctx, "DescribeActiveReceiptRuleSet", nil)
-	if err == nil {
-		err = xml.Unmarshal(body, &active)
-	}
+	active, err := h.ses().DescribeActiveReceiptRuleSet(ctx, nil)
 	if err != nil {
 		return err
 	}
 	_, domain, _ := strings.Cut(to, "@")
 	for _, rule := range h.receiptRules() {
-		if rule.RuleSetName == active.Name && rule.Rule.Enabled && slices.Contains(rule.Rule.Recipients, domain) {
+		if active.Metadata != nil && rule.RuleSetName == *active.Metadata.Name && rule.Rule.Enabled && slices.Contains(rule.Rule.Recipients, domain) {
 			return h.storeMail(ctx, rule, strings.ToLower(rand.Text()), raw)
 		}
 	}

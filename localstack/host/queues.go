@@ -57,10 +57,19 @@ func (s *stack) poll(url *string, concurrency int, handle func(sqstypes.Message)
 type eventSource struct {
 	EventSourceArn, FunctionName string
 	BatchSize                    int
+	Enabled                      *bool
 	ScalingConfig                struct{ MaximumConcurrency json.Number }
 }
 
-func createEventSource(s *stack, _ string, source eventSource) error {
+// sourceState is what Lambda lists of an event source.
+type sourceState struct {
+	UUID, State   string
+	ScalingConfig struct {
+		MaximumConcurrency int64 `json:",omitempty"`
+	}
+}
+
+func createEventSource(s *stack, id string, source eventSource) error {
 	f, url := s.host.function(source.FunctionName), s.values[source.EventSourceArn]
 	if err := s.host.actAs("lambda", f.role(), source.EventSourceArn, "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"); err != nil {
 		return err
@@ -76,6 +85,12 @@ func createEventSource(s *stack, _ string, source eventSource) error {
 		return errors.New("the local host delivers batches of 1 only")
 	}
 	concurrency, _ := source.ScalingConfig.MaximumConcurrency.Int64()
+	state := sourceState{UUID: s.physicalName(id), State: "Disabled"}
+	state.ScalingConfig.MaximumConcurrency = concurrency
+	if f.sources = []sourceState{state}; source.Enabled != nil && !*source.Enabled {
+		return nil
+	}
+	f.sources[0].State = "Enabled"
 	var chains sync.Map
 	s.running.Go(func() {
 		s.poll(&url, cmp.Or(int(concurrency), accountConcurrency), func(message sqstypes.Message) error {

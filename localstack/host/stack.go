@@ -46,6 +46,7 @@ func kinds() []kind {
 		{"AWS::Scheduler::ScheduleGroup", typed(createScheduleGroup)},
 		{"AWS::Logs::LogGroup", typed(createLogGroup)},
 		{"AWS::IAM::Role", createRole},
+		{"AWS::Lambda::LayerVersion", typed(createLayer)},
 		{"AWS::Lambda::Function", typed(createFunction)},
 		{"AWS::Lambda::Url", typed(createURL)},
 		{"AWS::Lambda::EventSourceMapping", typed(createEventSource)},

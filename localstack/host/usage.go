@@ -26,7 +26,7 @@ func (d *Deployment) Usage(name string) (total Usage) {
 	instances := slices.AppendSeq(slices.Clone(f.idle), maps.Keys(f.busy))
 	f.mu.Unlock()
 	for _, i := range instances {
-		pid := readText(filepath.Join(i.dir, "pid"))
+		pid := readText(i.pidFile())
 		resident := statusBytes(pid, "VmRSS")
 		lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children") // The pattern is well formed.
 		for _, list := range lists {

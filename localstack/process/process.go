@@ -23,6 +23,17 @@ type Process struct {
 
 // Start runs a program with only the given environment, appending its output to the file log.
 func Start(log string, env []string, command ...string) (*Process, error) {
+	return start(&syscall.SysProcAttr{Setpgid: true}, log, env, command)
+}
+
+// StartApart is Start in namespaces of the program's own, on Linux.
+func StartApart(log string, env []string, command ...string) (*Process, error) {
+	attributes := &syscall.SysProcAttr{Setpgid: true}
+	apart(attributes)
+	return start(attributes, log, env, command)
+}
+
+func start(attributes *syscall.SysProcAttr, log string, env, command []string) (*Process, error) {
 	output, err := os.OpenFile(log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
@@ -36,7 +47,7 @@ func Start(log string, env []string, command ...string) (*Process, error) {
 	cmd := exec.Command("/bin/sh", append([]string{"-c", watched, "sh"}, command...)...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true"}, env...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{watch}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = attributes
 	if err := cmd.Start(); err != nil {
 		lifeline.Close()
 		return nil, err

@@ -58,7 +58,12 @@ func run(ctx context.Context) error {
 	if err := building.Wait(); err != nil {
 		return err
 	}
-	local, err := host.New(host.Options{Services: services, Tools: tools, Dir: dir, Binaries: built.Binaries, Log: slog.Default()})
+	options := host.Options{Services: services, Tools: tools, Dir: dir, Binaries: built.Binaries, Jail: built.Jail, Toolbox: filepath.Join(dir, "toolbox"), Log: slog.Default()}
+	if err := host.UnpackToolbox(tools, options.Toolbox); err != nil {
+		options.Toolbox = ""
+		fmt.Println("The sandbox will have only bash and Python:", err)
+	}
+	local, err := host.New(options)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ const (
 	ProcessBell BellKind = "process"
 	// ExpiryBell asks for deleting what the scope that Subject names no longer keeps.
 	ExpiryBell BellKind = "expiry"
+	// ProbeBell asks for the worker's part in the check of a deployment that Subject names.
+	ProbeBell BellKind = "probe"
 )
 
 // Doorbell tells a worker that there is work for an agent.

@@ -6,6 +6,8 @@ const (
 	TurnCompleted = "turn.completed"
 	// LearningDue is published for an owed review or curator run that no turn announced.
 	LearningDue = "learning.due"
+	// ProbeSent is published by a deployment's check of itself.
+	ProbeSent = "probe.sent"
 )
 
 // LearningKind marks the partition of the items for which the scheduler publishes LearningDue.

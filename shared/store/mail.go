@@ -7,8 +7,8 @@ const MaxMailBytes = 10_000_000
 
 // Mailer sends mail in the deployment's own name, so that it needs no password.
 type Mailer interface {
-	// Send makes one attempt. A *MailRefusal means that the mail did not leave.
-	Send(ctx context.Context, from, to string, raw []byte) error
+	// Send makes one attempt, and returns the id that the service put in place of the Message-ID. A *MailRefusal means that the mail did not leave.
+	Send(ctx context.Context, from, to string, raw []byte) (id string, _ error)
 }
 
 // MailRefusal is the mail service's answer to a request that it did not act on.

@@ -96,6 +96,8 @@ type Event struct {
 	Conversation string `json:"conversation,omitempty"`
 	Scope        string `json:"scope,omitempty"`
 	Session      string `json:"session,omitempty"`
+	// Probe is set in a ProbeSent.
+	Probe string `json:"probe,omitempty"`
 }
 
 // Bus carries events to background work.

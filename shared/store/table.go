@@ -30,7 +30,7 @@ type Table interface {
 	// after a conflict: a retried request may have collided with its own first try.
 	Commit(ctx context.Context, writes ...Write) error
 	// Add changes a counter atomically and returns its new value, or ErrCeiling.
-	// It is never retried, so after another error it happened at most once.
+	// It counts at most once: after another error, it may or may not have happened.
 	Add(ctx context.Context, add Addition) (int64, error)
 	// Due lists the items whose due time is not after now. The list may lag behind writes.
 	Due(ctx context.Context, now time.Time) ([]Key, error)

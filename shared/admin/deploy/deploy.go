@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"regexp"
-	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -95,11 +94,12 @@ func (t Target) Find(ctx context.Context) (*Deployment, error) {
 
 // Apply creates or updates both stacks. Parameters of the template that are not given keep their values.
 func (t Target) Apply(ctx context.Context, release *Release, parameters map[string]string) (*Deployment, error) {
-	data, err := t.stack("-data").apply(ctx, release.data, nil)
+	all, err := t.Parameters(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := release.upload(ctx, cloud.NewS3(t.AWS), data["CodeBucketName"], t.Progress)
+	maps.Copy(all, parameters)
+	bundles, err := t.chooseBundles(ctx, release, all)
 	if err != nil {
 		return nil, err
 	}
@@ -107,8 +107,16 @@ func (t Target) Apply(ctx context.Context, release *Release, parameters map[stri
 	if err != nil {
 		return nil, err
 	}
-	all["WorkerConcurrency"] = strconv.Itoa(workerConcurrency(quota))
-	maps.Copy(all, parameters)
+	if maps.Copy(all, sharesOf(quota).parameters()); release.functions.Parameters[architectureParameter] == nil && quota >= usualQuota {
+		all["WorkerConcurrency"] = "498" // The first release's template demands a bound.
+	}
+	data, err := t.stack("-data").apply(ctx, release.data, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := upload(ctx, cloud.NewS3(t.AWS), data["CodeBucketName"], bundles, all, t.Progress); err != nil {
+		return nil, err
+	}
 	outputs, err := t.stack("").apply(ctx, release.functions, all)
 	if err != nil {
 		return nil, err
@@ -116,10 +124,6 @@ func (t Target) Apply(ctx context.Context, release *Release, parameters map[stri
 	maps.Copy(outputs, data)
 	return t.deployment(outputs)
 }
-
-// workerConcurrency leaves four of the account's slots for the other functions, and
-// one for each worker to wait on. An event source takes a value from 2 to 1,000.
-func workerConcurrency(quota int) int { return min(max(2, (quota-4)/2), 1000) }
 
 // Destroy deletes the stack of functions, or returns ErrNotDeployed. The table, the buckets and the secrets stay.
 func (t Target) Destroy(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -68,9 +69,9 @@ func TestAReleaseMustBeWholeAndForArm(t *testing.T) {
 }
 
 func TestWorkersLeaveRoomInTheQuota(t *testing.T) {
-	for quota, want := range map[int]int{5: 2, 10: 3, 1000: 498, 10_000: 1000} {
-		if got := workerConcurrency(quota); got != want {
-			t.Errorf("workerConcurrency(%d) = %d, want %d", quota, got, want)
+	for quota, want := range map[int]shares{5: {2, 2}, 10: {3, 2}, 100: {44, 10}, 1000: {}, 10_000: {}} {
+		if got := sharesOf(quota); got != want {
+			t.Errorf("sharesOf(%d) = %v, want %v", quota, got, want)
 		}
 	}
 }
@@ -79,6 +80,76 @@ func TestStackNames(t *testing.T) {
 	for name, valid := range map[string]bool{"talaria": true, "bot-2": true, "": false, "Bot": false, "a/b": false, "bot-data": false, strings.Repeat("a", 41): false} {
 		if err := CheckStackName(name); (err == nil) != valid {
 			t.Errorf("CheckStackName(%q) = %v", name, err)
+		}
+	}
+}
+
+// cloudFormation answers each action with the XML that serve gives, and returns a target on it.
+func cloudFormation(t *testing.T, serve func(action string, form url.Values) string) Target {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		action := r.FormValue("Action")
+		result := serve(action, r.Form)
+		if code, failed := strings.CutPrefix(result, "error "); failed {
+			http.Error(w, "<ErrorResponse><Error><Code>"+code+"</Code></Error></ErrorResponse>", http.StatusBadRequest)
+			return
+		}
+		fmt.Fprintf(w, "<%sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", action, result)
+	}))
+	t.Cleanup(server.Close)
+	return Target{aws.Config{Region: "ca-west-1", BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}}, "talaria", io.Discard}
+}
+
+func TestAStackWhoseRollbackFailedIsRecovered(t *testing.T) {
+	for _, tc := range []struct {
+		status    string
+		stuckFor  int
+		want, err string
+	}{
+		{status: "ROLLBACK_FAILED", want: "DeleteStack CreateStack"},
+		{status: "DELETE_FAILED", want: "DeleteStack CreateStack"},
+		{status: "UPDATE_ROLLBACK_FAILED", want: "ContinueUpdateRollback UpdateStack"},
+		{status: "UPDATE_ROLLBACK_FAILED", stuckFor: 1, want: "ContinueUpdateRollback ContinueUpdateRollback Sandbox UpdateStack"},
+		{status: "UPDATE_ROLLBACK_FAILED", stuckFor: 2, want: "ContinueUpdateRollback ContinueUpdateRollback Sandbox", err: "Sandbox: no such layer"},
+	} {
+		var done string
+		target := cloudFormation(t, func(action string, form url.Values) string {
+			switch action {
+			case "DescribeStacks":
+				if tc.status == "" {
+					return ""
+				}
+				return "<Stacks><member><StackStatus>" + tc.status + "</StackStatus></member></Stacks>"
+			case "DescribeStackResources":
+				return "<StackResources><member><LogicalResourceId>Worker</LogicalResourceId><ResourceStatus>UPDATE_COMPLETE</ResourceStatus></member>" +
+					"<member><LogicalResourceId>Sandbox</LogicalResourceId><ResourceStatus>UPDATE_FAILED</ResourceStatus>" +
+					"<ResourceStatusReason>no such layer</ResourceStatusReason></member></StackResources>"
+			}
+			done += " " + action + " " + form.Get("ResourcesToSkip.member.1") + form.Get("ResourcesToSkip.member.2")
+			if tc.stuckFor--; tc.stuckFor < 0 {
+				tc.status = map[string]string{"CreateStack": "CREATE_COMPLETE", "UpdateStack": "UPDATE_COMPLETE", "ContinueUpdateRollback": "UPDATE_ROLLBACK_COMPLETE"}[action]
+			}
+			return ""
+		})
+		_, err := target.stack("").apply(t.Context(), template{body: "{}"}, nil)
+		if got := strings.Join(strings.Fields(done), " "); got != tc.want || (err == nil) != (tc.err == "") || !strings.Contains(fmt.Sprint(err), tc.err) {
+			t.Errorf("did %q and ended with %v, want %q and %q", got, err, tc.want, tc.err)
+		}
+	}
+}
+
+func TestARegionMustHaveWhatTheStackNeeds(t *testing.T) {
+	for _, tc := range []struct{ function, url, want string }{
+		{"<Schema>TenancyConfig</Schema>", "<Schema>RESPONSE_STREAM</Schema>", "<nil>"},
+		{"<Schema>Timeout</Schema>", "<Schema>RESPONSE_STREAM</Schema>", "ca-west-1 does not have Lambda's tenant isolation"},
+		{"<Schema>TenancyConfig</Schema>", "<Schema>BUFFERED</Schema>", "function URLs that stream"},
+		{"<Schema>TenancyConfig</Schema>", "error TypeNotFoundException", "function URLs that stream"},
+		{"error AccessDenied", "error AccessDenied", "<nil>"},
+	} {
+		target := cloudFormation(t, func(_ string, form url.Values) string {
+			return map[string]string{"AWS::Lambda::Function": tc.function, "AWS::Lambda::Url": tc.url}[form.Get("TypeName")]
+		})
+		if err := target.checkRegion(t.Context()); !strings.Contains(fmt.Sprint(err), tc.want) {
+			t.Errorf("with %s and %s: %v, want %s", tc.function, tc.url, err, tc.want)
 		}
 	}
 }

@@ -12,6 +12,11 @@ import (
 
 const maxLogLines = 10_000
 
+// Functions names those of a deployment.
+func Functions() []string {
+	return []string{"webhook", "worker", "scheduler", "review", "sandbox", "api"}
+}
+
 // LogLine is one line of a function's log.
 type LogLine struct {
 	Time     time.Time `json:"time"`

@@ -4,19 +4,17 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ses"
+	"github.com/aws/aws-sdk-go-v2/service/ses/types"
 
 	"talaria/shared/channel/platform"
-	"talaria/shared/store"
-	"talaria/shared/store/cloud"
 )
 
 // mailTemplate is part of the program, because `talaria channel add` has no release at hand.
@@ -58,16 +56,17 @@ func (t Target) receiveMail(ctx context.Context, domain, bucket, folder string) 
 // activeRuleSet makes one only if there is none: a region has one active set, and ours must not displace the account's.
 // CloudFormation cannot activate a set.
 func (t Target) activeRuleSet(ctx context.Context) (string, error) {
-	active, err := askSES[struct {
-		Name string `xml:"DescribeActiveReceiptRuleSetResult>Metadata>Name"`
-	}](ctx, t.AWS, "DescribeActiveReceiptRuleSet", nil)
-	if err != nil || active.Name != "" {
-		return active.Name, err
+	client := ses.NewFromConfig(t.AWS)
+	active, err := client.DescribeActiveReceiptRuleSet(ctx, nil)
+	if err != nil {
+		return "", err
 	}
-	ses, named := cloud.SES{AWS: t.AWS}, url.Values{"RuleSetName": {ownRuleSet}}
-	_, err = ses.Call(ctx, "CreateReceiptRuleSet", named)
-	if refusal, ok := errors.AsType[*store.MailRefusal](err); err == nil || ok && refusal.Code == "AlreadyExists" {
-		_, err = ses.Call(ctx, "SetActiveReceiptRuleSet", named)
+	if active.Metadata != nil && aws.ToString(active.Metadata.Name) != "" {
+		return *active.Metadata.Name, nil
+	}
+	_, err = client.CreateReceiptRuleSet(ctx, &ses.CreateReceiptRuleSetInput{RuleSetName: new(ownRuleSet)})
+	if _, exists := errors.AsType[*types.AlreadyExistsException](err); err == nil || exists {
+		_, err = client.SetActiveReceiptRuleSet(ctx, &ses.SetActiveReceiptRuleSetInput{RuleSetName: new(ownRuleSet)})
 	}
 	return ownRuleSet, err
 }
@@ -78,36 +77,19 @@ func (t Target) identityToMake(ctx context.Context, domain string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if existing != nil {
-		for _, parameter := range existing.Parameters {
-			if aws.ToString(parameter.ParameterKey) == "NewIdentity" && aws.ToString(parameter.ParameterValue) == domain {
-				return domain, nil
-			}
-		}
+	if parametersOf(existing)["NewIdentity"] == domain {
+		return domain, nil
 	}
-	for fields := (url.Values{"IdentityType": {"Domain"}}); ; {
-		page, err := askSES[struct {
-			Domains []string `xml:"ListIdentitiesResult>Identities>member"`
-			Next    string   `xml:"ListIdentitiesResult>NextToken"`
-		}](ctx, t.AWS, "ListIdentities", fields)
-		switch {
-		case err != nil:
+	for pages := ses.NewListIdentitiesPaginator(ses.NewFromConfig(t.AWS), &ses.ListIdentitiesInput{IdentityType: types.IdentityTypeDomain}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
 			return "", fmt.Errorf("list SES's domains: %w", err)
-		case slices.ContainsFunc(page.Domains, func(known string) bool { return strings.EqualFold(known, domain) }):
-			return "", nil
-		case page.Next == "":
-			return domain, nil
 		}
-		fields.Set("NextToken", page.Next)
+		if slices.ContainsFunc(page.Identities, func(known string) bool { return strings.EqualFold(known, domain) }) {
+			return "", nil
+		}
 	}
-}
-
-func askSES[T any](ctx context.Context, cfg aws.Config, action string, fields url.Values) (answer T, _ error) {
-	body, err := cloud.SES{AWS: cfg}.Call(ctx, action, fields)
-	if err == nil {
-		err = xml.Unmarshal(body, &answer)
-	}
-	return answer, err
+	return domain, nil
 }
 
 // StopMail deletes the receipt rule, and the domain's identity if it was made with it. It does nothing if there is none.

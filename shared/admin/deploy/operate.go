@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
@@ -33,26 +31,10 @@ func (t Target) Outputs(ctx context.Context) (map[string]string, error) {
 	return outputs, nil
 }
 
-// SandboxLayer is the ARN of the layer that adds tools to the sandbox, or empty.
-func (t Target) SandboxLayer(ctx context.Context) (string, error) {
+// Parameters are those of the stack of functions. There are none if it does not exist.
+func (t Target) Parameters(ctx context.Context) (map[string]string, error) {
 	found, err := t.stack("").describe(ctx)
-	if found != nil {
-		for _, parameter := range found.Parameters {
-			if aws.ToString(parameter.ParameterKey) == "SandboxLayer" {
-				return aws.ToString(parameter.ParameterValue), nil
-			}
-		}
-	}
-	return "", err
-}
-
-// Quota is how many functions the account may run at once.
-func (t Target) Quota(ctx context.Context) (int, error) {
-	settings, err := lambda.NewFromConfig(t.AWS).GetAccountSettings(ctx, nil)
-	if err != nil {
-		return 0, fmt.Errorf("read the account's Lambda quota: %w", err)
-	}
-	return int(settings.AccountLimit.ConcurrentExecutions), nil
+	return parametersOf(found), err
 }
 
 // DeadLetters is the queue of doorbells that no worker could answer.

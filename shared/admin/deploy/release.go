@@ -17,11 +17,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
+const toolboxFile, sandboxX86File = "dist/sandbox-layer.zip", "dist/sandbox/bootstrap-x86_64"
+
 // Release is what a deploy applies: the templates, and a binary for each function that they name.
 type Release struct {
 	data, functions template
 	// binaries is keyed by the template's parameter, such as WorkerCode.
 	binaries map[string][]byte
+	// toolbox is the zipped layer, and sandboxX86 the function that goes with it. Either may be nil.
+	toolbox, sandboxX86 []byte
 }
 
 type template struct {
@@ -49,6 +53,11 @@ func ReadRelease(dir fs.FS) (_ *Release, err error) {
 				return nil, err
 			}
 		}
+	}
+	if r.functions.Parameters[toolboxParameter] != nil {
+		// A deploy says what follows if these are missing.
+		r.toolbox, _ = fs.ReadFile(dir, toolboxFile)
+		r.sandboxX86, _ = fs.ReadFile(dir, sandboxX86File)
 	}
 	return r, nil
 }
@@ -81,29 +90,35 @@ func (r *Release) CheckArchitecture() error {
 			return fmt.Errorf("dist/%s/bootstrap is not built for Linux on arm64; run `make functions ARCH=arm64`", functionOf(parameter))
 		}
 	}
+	if file, err := elf.NewFile(bytes.NewReader(r.sandboxX86)); r.sandboxX86 != nil && (err != nil || file.Machine != elf.EM_X86_64) {
+		return fmt.Errorf("%s is not built for Linux on x86-64; run `make functions`", sandboxX86File)
+	}
 	return nil
 }
 
-// upload returns the parameters that name the bundles. A name holds its content's hash,
-// so CloudFormation updates just the functions that changed, and can roll back.
-func (r *Release) upload(ctx context.Context, client *s3.Client, bucket string, progress io.Writer) (map[string]string, error) {
-	parameters := map[string]string{}
-	for _, parameter := range slices.Sorted(maps.Keys(r.binaries)) {
-		key := fmt.Sprintf("%s-%.12x.zip", functionOf(parameter), sha256.Sum256(r.binaries[parameter]))
+// upload stores the bundles, which are keyed by parameter, and sets those parameters. A name holds its
+// content's hash, so CloudFormation updates just the functions that changed, and can roll back.
+func upload(ctx context.Context, client *s3.Client, bucket string, bundles map[string][]byte, parameters map[string]string, progress io.Writer) error {
+	for _, parameter := range slices.Sorted(maps.Keys(bundles)) {
+		content := bundles[parameter]
+		key := fmt.Sprintf("%s-%.12x.zip", functionOf(parameter), sha256.Sum256(content))
 		parameters[parameter] = key
 		if _, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket, Key: &key}); err == nil {
 			continue
 		}
-		fmt.Fprintln(progress, "Uploading", key)
-		archive, err := bundle(r.binaries[parameter])
+		fmt.Fprintf(progress, "Uploading %s\n", key)
+		var err error
+		if parameter != toolboxParameter {
+			content, err = bundle(content)
+		}
 		if err == nil {
-			_, err = client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(archive)})
+			_, err = client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(content)})
 		}
 		if err != nil {
-			return nil, fmt.Errorf("upload %s: %w", key, err)
+			return fmt.Errorf("upload %s: %w", key, err)
 		}
 	}
-	return parameters, nil
+	return nil
 }
 
 func bundle(binary []byte) ([]byte, error) {

@@ -11,10 +11,12 @@ import (
 	"strings"
 
 	"talaria/shared/admin"
+	"talaria/shared/admin/doctor"
 	"talaria/shared/channel/platform"
 	"talaria/shared/config"
 	"talaria/shared/model/llm"
 	"talaria/shared/store/cloud"
+	"talaria/shared/store/inmemory"
 )
 
 // Deployer takes one agent of a home to AWS. Whoever holds the account's credentials is the host.
@@ -31,6 +33,7 @@ type Deployer struct {
 	From string
 	// Parameters of the template that are not given keep their values.
 	Parameters map[string]string
+	NoVerify   bool
 	// BeforeConnecting runs once the agent is installed, while the stack has no data of its own yet.
 	BeforeConnecting func(context.Context, *Deployment) error
 	Progress         io.Writer
@@ -43,9 +46,11 @@ type Result struct {
 	// Config is the agent's settings as the functions see them.
 	Config      *config.Config
 	Connections []admin.Connection
+	// Findings are those of the deployment's check of itself.
+	Findings []doctor.Finding
 }
 
-// Run applies the stacks, installs the agent and points its platforms at them.
+// Run applies the stacks, installs the agent, points its platforms at them, and checks the result.
 // Whatever can be found wrong is found before anything on AWS changes.
 func (d Deployer) Run(ctx context.Context) (Result, error) {
 	local, err := d.Home.Load(ctx, d.Agent)
@@ -66,7 +71,7 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	planned, err := d.plan(ctx, target, local)
+	planned, err := d.plan(ctx, target)
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,9 +92,6 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 		err = d.remember(d.Home)
 	}
 	if err == nil {
-		err = noteBareSandbox(ctx, target, result.Config)
-	}
-	if err == nil {
 		err = d.BeforeConnecting(ctx, result.Deployment)
 	}
 	if err == nil && d.botsDiffer(planned, result.Config) { // A stack that was destroyed has kept its settings.
@@ -98,14 +100,17 @@ func (d Deployer) Run(ctx context.Context) (Result, error) {
 	if err == nil {
 		result.Connections, err = d.connect(ctx, result, bots)
 	}
+	if err == nil && !d.NoVerify {
+		result.Findings, err = result.Verify(ctx, d.Agent, Patience)
+	}
 	return result, err
 }
 
 // plan returns the settings that the agent will have, since the stack's own may differ from the home's.
-func (d Deployer) plan(ctx context.Context, target Target, local *config.Config) (*config.Config, error) {
+func (d Deployer) plan(ctx context.Context, target Target) (*config.Config, error) {
 	found, err := target.Find(ctx)
 	if errors.Is(err, ErrNotDeployed) {
-		return local, nil
+		return config.PreviewUpload(ctx, d.Home, d.Agent, inmemory.New().Store)
 	}
 	if err != nil {
 		return nil, err

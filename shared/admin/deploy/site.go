@@ -17,7 +17,10 @@ func (d *Deployment) Site(home *config.Home) admin.Stack {
 
 // Attend gives a doctor what it can ask of the deployment.
 func (d *Deployment) Attend(ctx context.Context, examiner *doctor.Doctor) error {
-	examiner.Stack = &doctor.Stack{HookURL: d.HookURL, Quota: d.Target.Quota, DeadLetters: d.countDeadLetters}
+	examiner.Stack = &doctor.Stack{HookURL: d.HookURL, Quota: d.Target.Quota, DeadLetters: d.countDeadLetters, Describe: d.describe}
+	examiner.Stack.Verify = func(ctx context.Context) ([]doctor.Finding, error) {
+		return d.Verify(ctx, examiner.Config.Agent, Patience)
+	}
 	if examiner.Config.Agent != config.MainAgent {
 		return nil
 	}

@@ -62,16 +62,9 @@ func (s stack) settled(ctx context.Context) (*types.Stack, error) {
 
 // apply creates or updates the stack, and returns its outputs.
 func (s stack) apply(ctx context.Context, t template, parameters map[string]string) (map[string]string, error) {
-	existing, err := s.settled(ctx)
+	existing, err := s.usable(ctx)
 	if err != nil {
 		return nil, err
-	}
-	// A stack that never came to be can only be deleted.
-	if existing != nil && (existing.StackStatus == types.StackStatusRollbackComplete || existing.StackStatus == types.StackStatusReviewInProgress) {
-		if err := s.delete(ctx); err != nil {
-			return nil, err
-		}
-		existing = nil
 	}
 	token := rand.Text()
 	err = s.start(ctx, t, existing, parameters, token)
@@ -93,15 +86,10 @@ func (s stack) apply(ctx context.Context, t template, parameters map[string]stri
 }
 
 func (s stack) start(ctx context.Context, t template, existing *types.Stack, given map[string]string, token string) (err error) {
-	values := map[string]string{}
-	if existing != nil {
-		for _, old := range existing.Parameters {
-			if name := aws.ToString(old.ParameterKey); t.Parameters[name] != nil {
-				values[name] = aws.ToString(old.ParameterValue)
-			}
-		}
-	}
+	values := parametersOf(existing)
 	maps.Copy(values, given)
+	// A release from before a parameter existed can be deployed again.
+	maps.DeleteFunc(values, func(name, _ string) bool { return t.Parameters[name] == nil })
 	var parameters []types.Parameter
 	for name, value := range values {
 		parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: &value})
@@ -159,4 +147,15 @@ func outputsOf(s *types.Stack) map[string]string {
 		outputs[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
 	}
 	return outputs
+}
+
+// parametersOf is empty for a stack that is nil.
+func parametersOf(s *types.Stack) map[string]string {
+	values := map[string]string{}
+	if s != nil {
+		for _, parameter := range s.Parameters {
+			values[aws.ToString(parameter.ParameterKey)] = aws.ToString(parameter.ParameterValue)
+		}
+	}
+	return values
 }

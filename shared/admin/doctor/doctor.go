@@ -43,6 +43,10 @@ type Doctor struct {
 type Stack struct {
 	HookURL            func(agent, platform string) string
 	Quota, DeadLetters func(context.Context) (int, error)
+	// Verify exercises the functions.
+	Verify func(context.Context) ([]Finding, error)
+	// Describe gives facts that may be shared.
+	Describe func(context.Context) []string
 }
 
 // Finding is the result of one check.
@@ -51,6 +55,38 @@ type Finding struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
+	// Log is the end of the log of the function that failed.
+	Log []string `json:"log,omitempty"`
+	// Shareable means that Detail is about the machinery, and quotes nobody.
+	Shareable bool `json:"-"`
+}
+
+func (f Finding) String() string {
+	if f.OK {
+		return fmt.Sprintf("ok    %s: %s", f.Check, f.Detail)
+	}
+	text := fmt.Sprintf("FAIL  %s: %s", f.Check, f.Detail)
+	for _, line := range f.Log {
+		text += "\n      Log: " + line
+	}
+	if f.Remedy != "" {
+		text += "\n      Remedy: " + f.Remedy
+	}
+	return text
+}
+
+// Verdict is nil if no check failed.
+func Verdict(findings []Finding) error {
+	var failed []string
+	for _, finding := range findings {
+		if !finding.OK {
+			failed = append(failed, finding.Check)
+		}
+	}
+	if failed == nil {
+		return nil
+	}
+	return fmt.Errorf("these checks failed: %s", strings.Join(failed, ", "))
 }
 
 type check struct {
@@ -87,7 +123,7 @@ func (d Doctor) Examine(ctx context.Context) []Finding {
 			check{"quota", "ask for more concurrent executions in AWS Service Quotas, then deploy again", d.quota},
 			check{"dead letters", "`talaria logs` has the cause; then run `talaria redrive`", d.deadLetters})
 	}
-	var findings []Finding
+	findings := d.verifyStack(ctx)
 	for _, c := range checks {
 		limited, cancel := context.WithTimeout(ctx, checkTimeout)
 		detail, err := c.run(limited)
@@ -100,6 +136,17 @@ func (d Doctor) Examine(ctx context.Context) []Finding {
 			finding.Detail, finding.Remedy = d.Redact(err.Error()), c.remedy
 		}
 		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (d Doctor) verifyStack(ctx context.Context) []Finding {
+	if d.Stack == nil || d.Stack.Verify == nil {
+		return nil
+	}
+	findings, err := d.Stack.Verify(ctx)
+	if err != nil {
+		findings = append(findings, Finding{Check: "functions", Detail: d.Redact(err.Error()), Remedy: "check that your AWS credentials may use the stack's table and queue"})
 	}
 	return findings
 }

@@ -16,6 +16,7 @@ import (
 	"talaria/shared/frontend/dashboard"
 	"talaria/shared/frontend/openaiapi"
 	"talaria/shared/state/people"
+	"talaria/shared/state/rate"
 	"talaria/shared/state/token"
 	"talaria/shared/store"
 )
@@ -38,14 +39,16 @@ type Options struct {
 	// KeyAgent is the one whose API_SERVER_KEY and API_SERVER_CORS_ORIGINS count.
 	KeyAgent string
 	Lambda   bool
-	Log      *slog.Logger
+	// Seats is how many requests may wait for a turn at once. Zero means any number.
+	Seats int
+	Log   *slog.Logger
 }
 
 // New serves /v1/, /dashboard/ and /health.
 func New(o Options) http.Handler {
 	server := openaiapi.Server{Identify: o.caller, Origins: o.origins, Patience: localPatience, Log: o.Log}
 	if o.Lambda {
-		server.Patience = lambdaPatience
+		server.Patience, server.Seats = lambdaPatience, rate.Seats{Table: o.Table, Count: o.Seats, Lease: lambdaPatience + 30*time.Second}
 	}
 	routes := server.Handler()
 	mux := http.NewServeMux()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"talaria/shared/admin/probe"
 	"talaria/shared/channel/platform"
 	"talaria/shared/frontend/trigger"
 	"talaria/shared/state/conversation"
@@ -41,6 +42,9 @@ func (s *Scheduler) Alarm(ctx context.Context, alarm store.Alarm) error {
 		return schedule.Starter(agent, s.store).Fire(ctx, alarm.Key.Sort)
 	case store.LearningKind:
 		return s.store.Bus.Publish(ctx, store.Event{Format: store.Format, Type: store.LearningDue, Agent: agent})
+	case probe.Kind:
+		probe.AtScheduler(ctx, s.store, id)
+		return nil
 	default:
 		s.log.WarnContext(ctx, "a due item is of a kind that this release does not know", "agent", agent, "kind", kind)
 		return nil

@@ -42,9 +42,10 @@ type account struct {
 	ownsDomain bool
 	mailbox    mailbox
 	// bySES means that mail leaves through mailer, and not through smtp.
-	bySES  bool
-	mailer store.Mailer
-	smtp   server
+	bySES   bool
+	mailer  store.Mailer
+	threads sesThreads
+	smtp    server
 }
 
 func newAccount(cfg *config.Config, st store.Store) (*account, error) {
@@ -56,6 +57,7 @@ func newAccount(cfg *config.Config, st store.Store) (*account, error) {
 		return nil, fmt.Errorf("%s must be an address such as agent@example.com", AddressVariable)
 	}
 	a := &account{address: strings.ToLower(own.Address), authServer: cfg.Env[AuthServerVariable], bySES: sendsBySES(cfg.Env), mailer: st.Mail}
+	a.threads = sesThreads{cfg.Agent, st.Table}
 	if a.smtp, err = serverOf(cfg, "EMAIL_SMTP", "587", own.Address); err != nil {
 		return nil, err
 	}

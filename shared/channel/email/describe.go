@@ -101,6 +101,9 @@ func poll(ctx context.Context, cfg *config.Config, l platform.Listening) error {
 			l.Log.WarnContext(ctx, "a mail was ignored", "why", err)
 			return false, nil
 		}
+		if err := a.threads.rejoin(ctx, &in.From); err != nil {
+			return false, err
+		}
 		return len(in.Attachments) > 0, l.Accept(ctx, in)
 	})
 }

@@ -42,7 +42,8 @@ func (a *account) Split(markdown string) []channel.Piece {
 
 // Send implements channel.Sender.
 func (a *account) Send(ctx context.Context, message channel.Outgoing) (string, error) {
-	id := fmt.Sprintf("<%s.%s.talaria@%s>", digest(message.Key), cmp.Or(ownThread(message.To), digest(message.Key)), domainOf(a.address))
+	thread := cmp.Or(ownThread(message.To), digest(message.Key))
+	id := fmt.Sprintf("<%s.%s.talaria@%s>", digest(message.Key), thread, domainOf(a.address))
 	raw, err := a.compose(message, id)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", channel.ErrRejected, err)
@@ -51,7 +52,7 @@ func (a *account) Send(ctx context.Context, message channel.Outgoing) (string, e
 		if len(raw) > store.MaxMailBytes && (message.File != nil || len(message.Enclosures) > 0) {
 			return a.Send(ctx, withoutFiles(message))
 		}
-		return id, a.sendBySES(ctx, message.To.Chat, raw)
+		return id, a.sendBySES(ctx, message.To.Chat, thread, raw)
 	}
 	session, err := a.openSMTP(ctx)
 	if err != nil {
@@ -74,12 +75,15 @@ func (a *account) Send(ctx context.Context, message channel.Outgoing) (string, e
 	}
 }
 
-func (a *account) sendBySES(ctx context.Context, to string, raw []byte) error {
+func (a *account) sendBySES(ctx context.Context, to, thread string, raw []byte) error {
 	if a.mailer == nil {
 		return fmt.Errorf("%w: only a deployment sends through SES; run `talaria deploy`", channel.ErrRejected)
 	}
-	err := a.mailer.Send(ctx, a.address, to, raw)
+	id, err := a.mailer.Send(ctx, a.address, to, raw)
 	switch refusal, refused := errors.AsType[*store.MailRefusal](err); {
+	case err == nil:
+		a.threads.note(ctx, id, thread)
+		return nil
 	case !refused:
 		return err
 	case refusal.Code == "Throttling":

@@ -43,7 +43,9 @@ type Server struct {
 	Origins func(context.Context) []string
 	// Patience is how long a request waits for its turn, before it is given the run's id to come back with.
 	Patience time.Duration
-	Log      *slog.Logger
+	// Seats bound the requests that wait at once.
+	Seats rate.Seats
+	Log   *slog.Logger
 
 	reads, failures *rate.Local
 }
@@ -72,16 +74,33 @@ func routes() []route {
 	return []route{
 		{"GET /v1/models", either, (*exchange).listModels},
 		{"GET /v1/models/{model}", either, (*exchange).showModel},
-		{"POST /v1/chat/completions", chat, (*exchange).complete},
-		{"POST /v1/responses", chat, (*exchange).respond},
+		{"POST /v1/chat/completions", chat, seated((*exchange).complete)},
+		{"POST /v1/responses", chat, seated((*exchange).respond)},
 		{"GET /v1/responses/{id}", chat, (*exchange).showResponse},
 		{"DELETE /v1/responses/{id}", chat, (*exchange).deleteResponse},
 		{"POST /v1/responses/{id}/cancel", chat, (*exchange).cancelResponse},
 		{"POST /v1/runs", runs, (*exchange).startRun},
 		{"GET /v1/runs/{id}", either, (*exchange).showRun},
-		{"GET /v1/runs/{id}/events", either, (*exchange).runEvents},
+		{"GET /v1/runs/{id}/events", either, seated((*exchange).runEvents)},
 		{"POST /v1/runs/{id}/stop", either, (*exchange).stopRun},
 		{"POST /v1/runs/{id}/approval", runs, (*exchange).approveRun},
+	}
+}
+
+// seated is for a route that waits for a turn. With no seat free it starts nothing, so the client can simply try again.
+func seated(serve func(*exchange, context.Context) error) func(*exchange, context.Context) error {
+	return func(x *exchange, ctx context.Context) error {
+		leave, err := x.Seats.Take(ctx)
+		if errors.Is(err, rate.ErrNoSeat) {
+			x.w.Header().Set("Retry-After", "5")
+			return refuse(http.StatusTooManyRequests, "server_busy", "%d requests are waiting for their turns already, which is all that this AWS account's "+
+				"Lambda quota has room for; try again shortly, or use POST /v1/runs and poll it", x.Seats.Count)
+		}
+		if err != nil {
+			return err
+		}
+		defer leave()
+		return serve(x, ctx)
 	}
 }
 

@@ -92,7 +92,7 @@ func New(cfg aws.Config, r Resources) store.Store {
 		Queue:   queue{sqs.NewFromConfig(cfg), &r.QueueURL},
 		Timers:  timers{scheduler.NewFromConfig(cfg), r},
 		Bus:     bus{eventbridge.NewFromConfig(cfg), &r.Bus},
-		Secrets: newSecrets(parameters{ssm.NewFromConfig(cfg), r.SecretsPath}, items),
+		Secrets: newSecrets(newParameters(ssm.NewFromConfig(cfg), r.SecretsPath), items),
 		Mail:    SES{cfg},
 	}
 }

@@ -3,6 +3,7 @@ package cloud_test
 import (
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -61,11 +62,26 @@ func TestContentionIsRetriedAndIsNoConflict(t *testing.T) {
 	}
 }
 
-func TestAnAdditionWithAnUnknownOutcomeIsNotRepeated(t *testing.T) {
-	st, calls := scripted(t, answer{500, `{"__type":"InternalServerError"}`})
+func TestAnAdditionIsGivenUpAfterThreeFailures(t *testing.T) {
+	broken := answer{500, `{"__type":"InternalServerError"}`}
+	st, calls := scripted(t, broken, broken, broken)
 	_, err := st.Table.Add(t.Context(), store.Addition{Key: store.Key{Partition: "p", Sort: "s"}, Delta: 1})
-	if err == nil || calls.Load() != 1 {
-		t.Errorf("Add gave %v after %d calls, want an error after 1", err, calls.Load())
+	if err == nil || calls.Load() != 3 {
+		t.Errorf("Add gave %v after %d calls, want an error after 3", err, calls.Load())
+	}
+}
+
+func TestOwnChangesToVariablesShowThoughSSMLags(t *testing.T) {
+	stale := answer{200, `{"Parameters":[{"Name":"/main/private/OLD","Value":"before","Version":1,"LastModifiedDate":1},
+		{"Name":"/main/private/GONE","Value":"x","Version":1,"LastModifiedDate":1},{"Name":"/main/private/RACED","Value":"theirs","Version":3}]}`}
+	second := answer{200, `{"Version":2}`}
+	st, _ := scripted(t, second, answer{200, `{"Version":1}`}, second, answer{200, "{}"}, stale)
+	ctx, secrets := t.Context(), st.Secrets
+	err := errors.Join(secrets.Set(ctx, "main", store.Private, "OLD", "after"), secrets.Set(ctx, "main", store.Private, "NEW", "made"),
+		secrets.Set(ctx, "main", store.Private, "RACED", "ours"), secrets.Delete(ctx, "main", store.Private, "GONE"))
+	got, readErr := secrets.Read(ctx, "main", store.Private)
+	if want := map[string]string{"OLD": "after", "NEW": "made", "RACED": "theirs"}; !maps.Equal(got, want) || errors.Join(err, readErr) != nil {
+		t.Errorf("read %v (%v, %v), want %v", got, err, readErr, want)
 	}
 }
 

@@ -18,13 +18,13 @@ const keyHolder, keyName = "_hosted", "KEY"
 // secrets keeps the host's own variables in SSM, and seals those of other agents in the table,
 // since a region has only 10,000 free parameters and serves 40 reads a second.
 type secrets struct {
-	own    parameters
+	own    *parameters
 	hosted sealed
 	// keys holds a []byte for each store.Shelf that has been needed. A key never changes.
 	keys sync.Map
 }
 
-func newSecrets(own parameters, table store.Table) *secrets {
+func newSecrets(own *parameters, table store.Table) *secrets {
 	s := &secrets{own: own}
 	s.hosted = sealed{table, s.key}
 	return s

@@ -3,7 +3,6 @@ package cloud
 import (
 	"context"
 	"errors"
-	"math/big"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -78,52 +77,6 @@ func (t table) action(w store.Write) types.TransactWriteItem {
 			TableName: t.name, Key: encodeKey(w.Item.Key), ConditionExpression: condition, ExpressionAttributeValues: values,
 		}}
 	}
-}
-
-func (t table) Add(ctx context.Context, add store.Addition) (count int64, err error) {
-	if err := add.Key.Validate(); err != nil {
-		return 0, err
-	}
-	input := t.addition(add)
-	err = whileContended(ctx, func() error {
-		// The SDK would repeat a request whose answer was lost, and so add twice.
-		out, err := t.client.UpdateItem(ctx, input, func(o *dynamodb.Options) { o.Retryer = aws.NopRetryer{} })
-		if err == nil {
-			count, _ = numberOf(out.Attributes[countName])
-		}
-		return err
-	})
-	if hasCode(err, "ConditionalCheckFailedException") {
-		return 0, store.ErrCeiling
-	}
-	return count, t.explain(err)
-}
-
-func (t table) addition(add store.Addition) *dynamodb.UpdateItemInput {
-	values := attributes{":delta": number(add.Delta), ":zero": number(0)}
-	update := "ADD " + countName + " :delta SET " + versionName + " = if_not_exists(" + versionName + ", :zero)"
-	if agent, indexed := hostedAgent(add.Key.Partition); indexed {
-		update += ", " + AgentName + " = :agent"
-		values[":agent"] = text(agent)
-	}
-	if !add.Expires.IsZero() {
-		update += ", " + ExpiresAt + " = :expires"
-		values[":expires"] = number(add.Expires.Unix())
-	}
-	input := &dynamodb.UpdateItemInput{
-		TableName: t.name, Key: encodeKey(add.Key), UpdateExpression: &update,
-		ExpressionAttributeValues: values, ReturnValues: types.ReturnValueAllNew,
-	}
-	if add.Bounded {
-		highestBefore := new(big.Int).Sub(big.NewInt(add.Ceiling), big.NewInt(add.Delta))
-		values[":highest"] = &types.AttributeValueMemberN{Value: highestBefore.String()}
-		condition := countName + " <= :highest"
-		if highestBefore.Sign() >= 0 {
-			condition += " OR attribute_not_exists(" + countName + ")"
-		}
-		input.ConditionExpression = &condition
-	}
-	return input
 }
 
 // whileContended repeats a write that DynamoDB turned away unapplied, because of another

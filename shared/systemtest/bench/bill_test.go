@@ -38,13 +38,13 @@ func threeCalls(r modeltest.Request) modeltest.Reply {
 
 // List prices in us-east-1, in dollars, with no free tier.
 const (
-	perGBSecond, perInvocation = 0.0000133334, 0.20 / 1e6
-	perReadUnit, perWriteUnit  = 0.125 / 1e6, 0.625 / 1e6
-	perQueueRequest, perEvent  = 0.50 / 1e6, 1.00 / 1e6
-	perBlobWrite, perLogGB     = 0.005 / 1e3, 0.50
-	perAlarm                   = 0.10
-	perTableGB, perBucketGB    = 0.45, 0.023
-	days, turnsADay            = 30, 100
+	perGBSecond, perInvocation           = 0.0000133334, 0.20 / 1e6
+	perReadUnit, perWriteUnit            = 0.125 / 1e6, 0.625 / 1e6
+	perQueueRequest, perEvent            = 0.50 / 1e6, 1.00 / 1e6
+	perBlobWrite, perLogGB               = 0.005 / 1e3, 0.50
+	perDecryption, perSentGB             = 0.03 / 1e4, 0.09
+	perTableGB, perBackupGB, perBucketGB = 0.25, 0.20, 0.023
+	days, turnsADay                      = 30, 100
 	// smallMB is the size of the webhook and the scheduler, and largeMB that of the worker and the review function.
 	smallMB, largeMB = 256, 512
 )
@@ -52,7 +52,7 @@ const (
 // day is what a day of turns in one session used, with the reviews that followed them.
 type day struct {
 	spend.AWSUse
-	bells, events, blobs int
+	bells, events, blobs, sentBytes int
 }
 
 func countDay(t *testing.T) (d day) {
@@ -87,50 +87,66 @@ func countDay(t *testing.T) (d day) {
 	var err error
 	d.AWSUse, err = w.Agent().Ledger.AWS(t.Context(), began, time.Now())
 	must(t, err)
+	for _, request := range w.Model.Requests() {
+		d.sentBytes += len(request.Body)
+	}
 	if calls := len(w.Model.Requests()); calls < 3*turnsADay {
 		t.Fatalf("the day had only %d model calls", calls)
 	}
 	return d
 }
 
+// billLine is free if it lies within what AWS gives every account each month, for good.
 type billLine struct {
 	what          string
 	amount, price float64
+	free          bool
 }
 
-func addUp(t *testing.T, dollars float64, lines ...billLine) float64 {
+type bill struct{ list, afterAllowances float64 }
+
+func (b bill) plus(t *testing.T, lines ...billLine) bill {
 	for _, line := range lines {
-		t.Logf("%-44s %10.6g  $%.3f", line.what, line.amount, line.amount*line.price)
-		dollars += line.amount * line.price
+		t.Logf("%-52s %10.6g  $%.3f", line.what, line.amount, line.amount*line.price)
+		if b.list += line.amount * line.price; !line.free {
+			b.afterAllowances += line.amount * line.price
+		}
 	}
-	t.Logf("%-44s %10s  $%.2f", "Sum", "", dollars)
-	return dollars
+	t.Logf("Sum: $%.3f, and $%.3f after the allowances", b.list, b.afterAllowances)
+	return b
 }
 
 // It logs the tables of docs/performance.md. What cannot be counted without AWS is assumed, and starred.
 func TestTheMonthlyBillStaysWithinItsTargets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const sweeps = days * 24 * 4
-		idle := addUp(t, 0,
-			billLine{"Polls of the queue: 5 pollers*, every 20 s", 5 * days * 24 * 180, perQueueRequest},
-			billLine{"Alarms", 1, perAlarm},
-			billLine{"GB-seconds of the sweep, at 1 s* a run", sweeps * smallMB / 1024, perGBSecond},
-			billLine{"Sweeps, each a schedule and 8 read units", sweeps, perEvent + perInvocation + 8*perReadUnit},
-			billLine{"GB* in the table", 0.05, perTableGB},
-			billLine{"GB* in the bucket", 0.1, perBucketGB})
+		const sweeps, polls = days * 24 * 4, 5 * days * 24 * 180
+		// A cold webhook decrypts 3 variables, and a cold worker or review function 6.
+		const decryptions = days * 20 * (3 + 6 + 6)
+		idle := bill{}.plus(t,
+			billLine{"Polls of the queue: 5 pollers*, every 20 s", polls, perQueueRequest, true},
+			billLine{"GB-seconds of the sweep, at 1 s* a run", sweeps * smallMB / 1024, perGBSecond, true},
+			billLine{"Sweeps, each a schedule and an invocation", sweeps, perEvent + perInvocation, true},
+			billLine{"Read units of the sweep", 8 * sweeps, perReadUnit, false},
+			billLine{"GB* in the table", 0.05, perTableGB, true},
+			billLine{"GB* kept for the table's recovery", 0.05, perBackupGB, false},
+			billLine{"GB* in the bucket", 0.1, perBucketGB, false},
+			billLine{"GB* in the code bucket, with the toolbox", 0.15, perBucketGB, false})
 		d := countDay(t)
-		invocations := float64(days * d.Requests)
-		busy := addUp(t, idle,
-			billLine{"GB-seconds of waiting for the model", days * d.GBSeconds, perGBSecond},
-			billLine{"Invocations, with 0.5 s* of other work each", invocations, perInvocation + 0.5*largeMB/1024*perGBSecond},
-			billLine{"Write units", float64(days * d.WriteUnits), perWriteUnit},
-			billLine{"Read units", float64(days * d.ReadUnits), perReadUnit},
-			billLine{"Queue requests, 5 for a doorbell", float64(days * 5 * d.bells), perQueueRequest},
-			billLine{"Events", float64(days * d.events), perEvent},
-			billLine{"Blobs written", float64(days * d.blobs), perBlobWrite},
-			billLine{"GB of logs, at 2 kB* an invocation", invocations * 2e-6, perLogGB})
-		if idle > 0.50 || busy > 1.25 {
-			t.Errorf("a month costs $%.2f idle and $%.2f in use; the targets are $0.50 and $1.25", idle, busy)
+		invocations, bells, sentGB := float64(days*d.Requests), float64(days*5*d.bells), float64(days*d.sentBytes)/(1<<30)
+		otherSeconds := invocations * 0.5 * largeMB / 1024
+		busy := idle.plus(t,
+			billLine{"GB-seconds of waiting for the model", days * d.GBSeconds, perGBSecond, days*d.GBSeconds+otherSeconds < 400_000},
+			billLine{"Invocations, with 0.5 s* of other work each", invocations, perInvocation + 0.5*largeMB/1024*perGBSecond, invocations < 1e6},
+			billLine{"Write units", float64(days * d.WriteUnits), perWriteUnit, false},
+			billLine{"Read units", float64(days * d.ReadUnits), perReadUnit, false},
+			billLine{"Queue requests, 5 for a doorbell", bells, perQueueRequest, polls+bells < 1e6},
+			billLine{"Events", float64(days * d.events), perEvent, false},
+			billLine{"Blobs written", float64(days * d.blobs), perBlobWrite, false},
+			billLine{"GB of logs, at 2 kB* an invocation", invocations * 2e-6, perLogGB, true},
+			billLine{"Decryptions, in 20 cold starts* of each function a day", decryptions, perDecryption, decryptions < 20_000},
+			billLine{"GB sent to the model", sentGB, perSentGB, sentGB < 100})
+		if idle.list > 0.37 || busy.list > 1.15 {
+			t.Errorf("a month costs $%.3f idle and $%.3f in use; the targets are $0.37 and $1.15", idle.list, busy.list)
 		}
 	})
 }
