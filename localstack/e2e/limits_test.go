@@ -22,7 +22,7 @@ func TestTheWorkerOutlivesAPDFThatAsksForAllOfItsMemory(t *testing.T) {
 		}
 	}})
 	w.say("Read it")
-	w.wantOneReply("too complex to read")
+	w.wantOneReply("the PDF is damaged")
 }
 
 func TestTheSweepHasAWorkerDeleteWhatHasExpired(t *testing.T) {

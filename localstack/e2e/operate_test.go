@@ -150,7 +150,7 @@ func TestOperatingAStackOnBedrockThroughAProfile(t *testing.T) {
 	})
 
 	t.Run("deploy says what the sandbox lacks until it has a layer", func(t *testing.T) {
-		with, again := l.deploy("--sandbox-layer", "arn:aws:lambda:us-east-1:000000000000:layer:tools:1"), l.deploy()
+		with, again := l.deploy("--sandbox-layer", l.local.PublishLayer("tools", t.TempDir())), l.deploy()
 		if !strings.Contains(first, "no git") || strings.Contains(with+again, "no git") {
 			t.Errorf("with no layer:\n%s\nwith one:\n%s\nand again:\n%s", first, with, again)
 		}

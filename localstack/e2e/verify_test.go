@@ -37,7 +37,7 @@ func TestADeployProvesEveryPartAndLeavesNothingBehind(t *testing.T) {
 	l := newLaptop(t, reportsReady)
 	wantAll(t, l.run("Deployed at", "deploy", "--stack", l.stack),
 		"ok    webhook", "ok    api: streamed", "ok    queue and worker", "ok    sandbox", "ok    timer", "ok    event", "custom:test answers, and calls a tool",
-		"There is no dist/sandbox-layer.zip", "it lacks uv, git", "3 conversations are worked on at once", "Service Quotas")
+		"There is no dist/sandbox-layer.zip", "but no git", "3 conversations are worked on at once", "Service Quotas")
 	if calls := len(l.model.Requests()); calls != 1 {
 		t.Errorf("the check called the model %d times", calls)
 	}
@@ -134,7 +134,6 @@ func TestWhatAWSWouldRefuseIsFoundBeforeAnythingIsCreated(t *testing.T) {
 	for name, tc := range map[string]struct{ variable, flags, want string }{
 		"double braces":                     {variable: "OPENAI_API_KEY=a{{b}}c", want: "OPENAI_API_KEY holds {{...}}"},
 		"a region without tenant isolation": {flags: "--region ap-southeast-6", want: "tenant isolation"},
-		"a layer that does not exist":       {flags: "--sandbox-layer arn:aws:lambda:us-east-1:000000000000:layer:none:1", want: "look up the layer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLaptop(t, nil)

@@ -69,6 +69,9 @@ type Host struct {
 	options  Options
 	server   *http.Server
 	slots    chan struct{}
+	// open ends when the host closes.
+	open context.Context
+	shut context.CancelFunc
 
 	mu        sync.Mutex
 	stacks    map[string]*stack
@@ -85,6 +88,7 @@ func New(options Options) (_ *Host, err error) {
 		options: options, slots: make(chan struct{}, cmp.Or(options.Quota, accountConcurrency)), layers: map[string]*layer{},
 		stacks: map[string]*stack{}, exports: map[string]string{}, roles: map[string]*role{}, functions: map[string]*function{},
 	}
+	h.open, h.shut = context.WithCancel(context.Background())
 	h.server, h.Endpoint, err = serve(http.HandlerFunc(h.serveAWS))
 	return h, err
 }
@@ -101,6 +105,7 @@ func serve(handler http.Handler) (*http.Server, string, error) {
 
 // Close stops every function and trigger.
 func (h *Host) Close() {
+	h.shut()
 	h.mu.Lock()
 	stacks := h.stacks
 	h.stacks = map[string]*stack{}

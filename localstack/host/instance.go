@@ -116,3 +116,9 @@ func (i *instance) signal(signal syscall.Signal) {
 	}
 	_ = syscall.Kill(pid, signal)
 }
+
+// Stop ends the function's process too, which is in a group of its own and may be frozen.
+func (i *instance) Stop() {
+	i.signal(syscall.SIGKILL)
+	i.Process.Stop()
+}

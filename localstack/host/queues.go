@@ -26,8 +26,8 @@ func (s *stack) poll(url *string, concurrency int, handle func(sqstypes.Message)
 	client, slots := s.sqs(), make(chan struct{}, concurrency)
 	for s.ctx.Err() == nil {
 		slots <- struct{}{}
-		// A short wait, because an emulator goes on with the poll of a client that has left.
-		out, err := client.ReceiveMessage(s.ctx, &sqs.ReceiveMessageInput{
+		// An emulator goes on with the poll of a client that has left, and would hide a message from this stack's successor. So a short poll is seen through.
+		out, err := client.ReceiveMessage(s.host.open, &sqs.ReceiveMessageInput{
 			QueueUrl: url, WaitTimeSeconds: 1, MessageSystemAttributeNames: []sqstypes.MessageSystemAttributeName{"All"},
 		})
 		if err != nil {
@@ -44,10 +44,10 @@ func (s *stack) poll(url *string, concurrency int, handle func(sqstypes.Message)
 			err := handle(message)
 			s.report("a delivery", err)
 			if err == nil {
-				_, err = client.DeleteMessage(s.ctx, &sqs.DeleteMessageInput{QueueUrl: url, ReceiptHandle: message.ReceiptHandle})
+				_, err = client.DeleteMessage(s.host.open, &sqs.DeleteMessageInput{QueueUrl: url, ReceiptHandle: message.ReceiptHandle})
 				s.report("deleting a message", err)
 			} else if s.host.options.Impatient {
-				_, err = client.ChangeMessageVisibility(s.ctx, &sqs.ChangeMessageVisibilityInput{QueueUrl: url, ReceiptHandle: message.ReceiptHandle, VisibilityTimeout: 1})
+				_, err = client.ChangeMessageVisibility(s.host.open, &sqs.ChangeMessageVisibilityInput{QueueUrl: url, ReceiptHandle: message.ReceiptHandle, VisibilityTimeout: 1})
 				s.report("hastening a message", err)
 			}
 		})

@@ -12,6 +12,9 @@ import (
 
 // arrangeDisk empties the folders in which this machine has more than Lambda, fills them from the sources, and makes all but /tmp read-only.
 func arrangeDisk(places []string) error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
+	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}

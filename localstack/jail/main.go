@@ -2,7 +2,7 @@
 //
 // Usage: jail [PLACE=SOURCE...] -- PROGRAM [ARGUMENT...]
 //
-// It always refuses the system calls that Lambda refuses. Given places, it must start in a mount namespace of its own:
+// It always refuses the system calls that Lambda refuses. Given places, it must start with the right to mount:
 // it then shows each source at its place, and leaves nothing writable but /tmp.
 package main
 

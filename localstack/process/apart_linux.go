@@ -10,9 +10,9 @@ import (
 // lambdaUser is the id that Lambda runs functions under.
 const lambdaUser = 993
 
-// apart gives a process a mount namespace that it may arrange, as a user who is not root.
+// apart gives a process a user namespace in which it is not root, but may arrange mounts of its own.
 func apart(attributes *syscall.SysProcAttr) {
-	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
+	attributes.Cloneflags = unix.CLONE_NEWUSER
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: lambdaUser, HostID: os.Getuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: lambdaUser, HostID: os.Getgid(), Size: 1}}
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}

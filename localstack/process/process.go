@@ -26,7 +26,7 @@ func Start(log string, env []string, command ...string) (*Process, error) {
 	return start(&syscall.SysProcAttr{Setpgid: true}, log, env, command)
 }
 
-// StartApart is Start in namespaces of the program's own, on Linux.
+// StartApart is Start in a user namespace of the program's own, on Linux.
 func StartApart(log string, env []string, command ...string) (*Process, error) {
 	attributes := &syscall.SysProcAttr{Setpgid: true}
 	apart(attributes)

@@ -8,8 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
-
-	sandbox "talaria/shared/sandbox/lambda"
 )
 
 // The template's parameters for the sandbox.
@@ -27,19 +25,15 @@ func (t Target) chooseBundles(ctx context.Context, release *Release, parameters 
 	case release.functions.Parameters[architectureParameter] == nil:
 		return bundles, nil // The first release had no such choice.
 	case layer != "":
-		found, err := lambda.NewFromConfig(t.AWS).GetLayerVersionByArn(ctx, &lambda.GetLayerVersionByArnInput{Arn: &layer})
-		if err != nil {
-			return nil, fmt.Errorf("look up the layer %s (--sandbox-layer '' goes back to the toolbox): %w", layer, err)
-		}
-		// One that does not say is taken to be for arm64, as all were before there was a toolbox.
-		parameters[toolboxParameter], x86 = "", slices.Equal(found.CompatibleArchitectures, []types.Architecture{types.ArchitectureX8664})
+		parameters[toolboxParameter], x86 = "", t.isForX86(ctx, layer)
 	case release.toolbox != nil:
 		bundles[toolboxParameter] = release.toolbox
 	case parameters[toolboxParameter] != "":
 		fmt.Fprintf(t.Progress, "There is no %s, so the sandbox keeps the toolbox that it has.\n", toolboxFile)
 	default:
 		x86 = false
-		fmt.Fprintf(t.Progress, "There is no %s, which `make sandbox-layer` builds, so commands get only what Lambda comes with. %s\n", toolboxFile, sandbox.NoLayer.Inventory())
+		fmt.Fprintf(t.Progress, "There is no %s, which `make sandbox-layer` builds, so the sandbox has bash and Python, but no git, tar, gzip, unzip, find, "+
+			"xargs, diff, patch, make, which, jq, rg, uv, numpy, pandas, matplotlib, openpyxl or pillow.\n", toolboxFile)
 	}
 	if parameters[architectureParameter] = string(types.ArchitectureArm64); !x86 {
 		return bundles, nil
@@ -49,4 +43,14 @@ func (t Target) chooseBundles(ctx context.Context, release *Release, parameters 
 	}
 	parameters[architectureParameter], bundles["SandboxCode"] = string(types.ArchitectureX8664), release.sandboxX86
 	return bundles, nil
+}
+
+// isForX86 takes a layer that does not say to be for arm64, as all were before there was a toolbox.
+func (t Target) isForX86(ctx context.Context, layer string) bool {
+	found, err := lambda.NewFromConfig(t.AWS).GetLayerVersionByArn(ctx, &lambda.GetLayerVersionByArnInput{Arn: &layer})
+	if err != nil {
+		fmt.Fprintf(t.Progress, "The layer %s could not be looked up, so it is taken to be for arm64: %v\n", layer, err)
+		return false
+	}
+	return slices.Equal(found.CompatibleArchitectures, []types.Architecture{types.ArchitectureX8664})
 }
