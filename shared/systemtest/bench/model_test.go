@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -24,6 +25,9 @@ type instantModel struct {
 	*httptest.Server
 	// tool, if set, is called toolSteps times before the answer, with the step's number in place of each STEP.
 	tool, arguments string
+	// delay comes before each answer, and waiting counts the requests in it.
+	delay   time.Duration
+	waiting atomic.Int64
 
 	mu       sync.Mutex
 	answered time.Time
@@ -45,6 +49,9 @@ func (m *instantModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	m.waiting.Add(1)
+	time.Sleep(m.delay)
+	m.waiting.Add(-1)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	arrived, step := time.Now(), bytes.Count(body, []byte(`"tool_call_id"`))
