@@ -40,8 +40,8 @@ type Request struct {
 	ExtraBody json.RawMessage
 	Quirks    Quirks
 	// OnProgress is called for all real output, and never for a keep-alive.
-	// text is the new part of the answer: empty for reasoning and calls.
-	OnProgress func(text string)
+	// text is the new part of the answer, and unseen the bytes of all else, such as reasoning and calls.
+	OnProgress func(text string, unseen int)
 }
 
 // Quirks are the ways in which servers depart from plain Chat Completions.
@@ -59,9 +59,9 @@ type Quirks struct {
 }
 
 // Progress reports output to OnProgress, if that is set.
-func (r Request) Progress(text string) {
+func (r Request) Progress(text string, unseen int) {
 	if r.OnProgress != nil {
-		r.OnProgress(text)
+		r.OnProgress(text, unseen)
 	}
 }
 

@@ -94,8 +94,8 @@ func (a *answer) event(data []byte) error {
 		}
 		b := a.open[e.Index]
 		b.streamed, b.Signature = append(b.streamed, piece...), b.Signature+e.Delta.Signature
-		if piece != "" {
-			a.request.Progress(e.Delta.Text)
+		if size := len(piece) + len(e.Delta.Signature); size > 0 {
+			a.request.Progress(e.Delta.Text, size-len(e.Delta.Text))
 		}
 	case "message_delta":
 		a.stop = cmp.Or(e.Delta.StopReason, a.stop)
@@ -110,7 +110,7 @@ func (a *answer) event(data []byte) error {
 func (a *answer) start(index int, b block) {
 	a.open[index] = &partialBlock{block: b}
 	a.blocks = append(a.blocks, a.open[index])
-	a.request.Progress(b.Text)
+	a.request.Progress(b.Text, max(len(wire.JSON(b))-len(b.Text), wire.PartBytes))
 }
 
 // count takes the newest of each figure: they are running totals, and an event may leave some out.

@@ -31,6 +31,7 @@ func (a *answer) at(index *int32, kind wire.Kind) *partialBlock {
 	i := aws.ToInt32(index)
 	if a.blocks[i] == nil {
 		a.blocks[i] = &partialBlock{}
+		a.request.Progress("", wire.PartBytes)
 	}
 	a.blocks[i].kind = kind
 	return a.blocks[i]
@@ -41,7 +42,7 @@ func (a *answer) add(event types.ConverseStreamOutput) {
 	case *types.ConverseStreamOutputMemberContentBlockStart:
 		if use, ok := e.Value.Start.(*types.ContentBlockStartMemberToolUse); ok {
 			a.at(e.Value.ContentBlockIndex, wire.Call).call = model.Call{ID: aws.ToString(use.Value.ToolUseId), Name: aws.ToString(use.Value.Name)}
-			a.request.Progress("")
+			a.request.Progress("", len(aws.ToString(use.Value.ToolUseId))+len(aws.ToString(use.Value.Name)))
 		}
 	case *types.ConverseStreamOutputMemberContentBlockDelta:
 		a.addDelta(e.Value.ContentBlockIndex, e.Value.Delta)
@@ -75,8 +76,10 @@ func (a *answer) addDelta(index *int32, delta types.ContentBlockDelta) {
 			a.extend(b, r.Value)
 		case *types.ReasoningContentBlockDeltaMemberSignature:
 			b.thought.Signature += r.Value
+			a.request.Progress("", len(r.Value))
 		case *types.ReasoningContentBlockDeltaMemberRedactedContent:
 			b.thought.Redacted = append(b.thought.Redacted, r.Value...)
+			a.request.Progress("", len(r.Value))
 		}
 	}
 }
@@ -86,9 +89,9 @@ func (a *answer) extend(b *partialBlock, piece string) {
 	switch {
 	case piece == "":
 	case b.kind == wire.Text:
-		a.request.Progress(piece)
+		a.request.Progress(piece, 0)
 	default:
-		a.request.Progress("")
+		a.request.Progress("", len(piece))
 	}
 }
 

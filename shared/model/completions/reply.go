@@ -175,35 +175,50 @@ func (a *answer) add(d delta) {
 	a.reasoning.WriteString(d.Reasoning)
 	a.thinking.WriteString(d.Content.thinking)
 	a.signature = cmp.Or(d.Content.signature, a.signature)
+	unseen, parts := len(d.Content.thinking)+len(d.ReasoningContent)+len(d.Reasoning), len(a.details)+len(a.calls)
 	for _, next := range d.ReasoningDetails {
-		a.addDetail(next)
+		unseen += a.addDetail(next)
 	}
 	for _, next := range d.ToolCalls {
 		a.addCall(next)
+		unseen += len(next.ID) + len(next.Function.Name) + len(next.Function.Arguments) + len(next.ExtraContent)
 	}
-	if len(text)+len(d.Content.thinking)+len(d.ReasoningContent)+len(d.Reasoning)+len(d.ReasoningDetails)+len(d.ToolCalls) > 0 {
-		a.request.Progress(text)
+	if unseen += (len(a.details) + len(a.calls) - parts) * wire.PartBytes; len(text)+unseen > 0 {
+		a.request.Progress(text, unseen)
 	}
 }
 
-// addDetail joins the pieces of a reasoning block, whose signature covers its whole text.
-func (a *answer) addDetail(next detail) {
+// addDetail joins the pieces of a reasoning block, whose signature covers its whole text. It returns the bytes that it added.
+func (a *answer) addDetail(next detail) (added int) {
 	if n := len(a.details); n > 0 {
 		last := a.details[n-1]
 		same := bytes.Equal(last["type"], next["type"]) && bytes.Equal(last["index"], next["index"])
 		if same && last["data"] == nil && stringIn(last["signature"]) == "" {
 			for name, value := range next {
 				if name == "text" || name == "summary" {
-					value = wire.JSON(stringIn(last[name]) + stringIn(value))
+					value = joinStrings(last[name], value)
 				}
+				added += max(len(value)-len(last[name]), 0)
 				last[name] = value
 			}
-			return
+			return added
 		}
 	}
 	if next != nil {
 		a.details = append(a.details, next)
 	}
+	for name, value := range next {
+		added += len(name) + len(value)
+	}
+	return added
+}
+
+// joinStrings joins two JSON strings without decoding the first, which grows with every event. Other values count as empty.
+func joinStrings(first, second json.RawMessage) json.RawMessage {
+	if !bytes.HasPrefix(first, []byte(`"`)) {
+		first = json.RawMessage(`""`)
+	}
+	return append(first[:len(first)-1], wire.JSON(stringIn(second))[1:]...)
 }
 
 func (a *answer) addCall(d callDelta) {

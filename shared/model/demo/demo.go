@@ -60,6 +60,6 @@ func Complete(_ context.Context, _ model.Endpoint, request model.Request) (model
 		}
 	}
 	text = Label + " " + text
-	request.Progress(text)
+	request.Progress(text, 0)
 	return model.Reply{Message: model.Message{Role: model.Assistant, Text: text}}, nil
 }

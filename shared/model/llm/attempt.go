@@ -17,7 +17,7 @@ import (
 
 const (
 	meterRetry = 15 * time.Second
-	// maxAnswerBytes is several times what the largest output cap allows.
+	// maxAnswerBytes bounds text, reasoning and calls together. It is several times what the largest output cap allows.
 	maxAnswerBytes = 2 << 20
 )
 
@@ -78,12 +78,13 @@ func (t *trial) send(ctx context.Context, key string, request model.Request) (re
 	defer watchdog.Stop()
 
 	var raw strings.Builder
-	shown := 0
+	shown, received := 0, 0
 	t.show("")
-	request.OnProgress = func(text string) {
+	request.OnProgress = func(text string, unseen int) {
 		worked = true
 		watchdog.Reset(t.route.stall)
-		if raw.WriteString(text); raw.Len() > maxAnswerBytes {
+		raw.WriteString(text)
+		if received += len(text) + unseen; received > maxAnswerBytes {
 			cancel(errEndless)
 		} else if raw.Len()-shown > raw.Len()/128 && t.request.OnText != nil {
 			// Showing reads all of the answer so far, so a long one is shown in longer strides.
@@ -93,7 +94,7 @@ func (t *trial) send(ctx context.Context, key string, request model.Request) (re
 	}
 	at := model.Endpoint{BaseURL: t.route.BaseURL, Key: key, Headers: t.route.headers, HTTP: t.http}
 	reply, err = t.dialects[t.route.mode](ctx, at, request)
-	if (err != nil || raw.Len() > maxAnswerBytes) && ctx.Err() != nil {
+	if (err != nil || received > maxAnswerBytes) && ctx.Err() != nil {
 		return reply, true, context.Cause(ctx)
 	}
 	dial, _ := errors.AsType[*net.OpError](err)

@@ -61,6 +61,7 @@ type partialItem struct {
 func (a *answer) at(index int) *partialItem {
 	if a.items[index] == nil {
 		a.items[index] = &partialItem{raw: json.RawMessage(`{"type":"message"}`)}
+		a.request.Progress("", wire.PartBytes)
 	}
 	return a.items[index]
 }
@@ -70,15 +71,16 @@ func (a *answer) event(data []byte) error {
 	switch e.Type {
 	case "response.output_item.added", "response.output_item.done":
 		a.at(e.Index).raw, a.at(e.Index).done = e.Item, e.Type == "response.output_item.done"
-		a.request.Progress("")
+		// A finished item repeats what was streamed.
+		a.request.Progress("", max(len(e.Item)-len(a.at(e.Index).streamed), 0))
 	case "response.output_text.delta", "response.refusal.delta":
 		a.at(e.Index).streamed = append(a.at(e.Index).streamed, e.Delta...)
-		a.request.Progress(e.Delta)
+		a.request.Progress(e.Delta, 0)
 	case "response.function_call_arguments.delta":
 		a.at(e.Index).streamed = append(a.at(e.Index).streamed, e.Delta...)
-		a.request.Progress("")
+		a.request.Progress("", len(e.Delta))
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
-		a.request.Progress("")
+		a.request.Progress("", len(e.Delta))
 	case "response.completed", "response.incomplete", "response.failed":
 		return a.end(e.Response)
 	}

@@ -24,6 +24,9 @@ const (
 	maxErrorBytes  = 64 << 10
 )
 
+// PartBytes is what a new block or call counts for towards an answer's size, so that endless empty ones are bounded too.
+const PartBytes = 256
+
 // Done is what a handler returns when the answer is complete.
 var Done = errors.New("the answer is complete") //nolint:staticcheck,revive // A signal, like fs.SkipAll.
 
