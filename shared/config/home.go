@@ -30,17 +30,20 @@ type Home struct {
 	// Log, unless nil, hears of ignored keys and of edits that could not be loaded.
 	Log *slog.Logger
 
-	mu      sync.Mutex
-	loaded  map[string]homeState
+	mu     sync.Mutex
+	loaded map[string]homeState
+	// secrets are those of loaded, or nil after it has changed. Every value in every log line asks for them.
+	secrets []string
 	editing sync.Mutex
 	// named are the variables of Process that came from a file.
 	named []string
 }
 
 type homeState struct {
-	texts  homeTexts
-	config *Config
-	fault  string
+	texts   homeTexts
+	config  *Config
+	secrets []string
+	fault   string
 }
 
 type homeTexts struct {
@@ -132,7 +135,7 @@ func (h *Home) refresh(agent string) (config *Config, notices []string, err erro
 		if h.loaded == nil {
 			h.loaded = map[string]homeState{}
 		}
-		h.loaded[agent] = homeState{texts: texts, config: config}
+		h.loaded[agent], h.secrets = homeState{texts: texts, config: config, secrets: config.Secrets()}, nil
 		return config, config.Warnings, nil
 	case !known:
 		return nil, nil, fmt.Errorf("%s: %w", h.AgentDir(agent), err)
@@ -210,11 +213,13 @@ func (h *Home) Override(variables Env) {
 func (h *Home) SecretValues() []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var secrets []string
-	for _, state := range h.loaded {
-		secrets = append(secrets, state.config.Secrets()...)
+	if h.secrets == nil {
+		h.secrets = []string{}
+		for _, state := range h.loaded {
+			h.secrets = append(h.secrets, state.secrets...)
+		}
 	}
-	return secrets
+	return h.secrets
 }
 
 // Draft reads an agent's files, which need not exist.

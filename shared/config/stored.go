@@ -33,12 +33,15 @@ type Stored struct {
 	mu      sync.Mutex
 	loaded  map[string]storedState
 	unknown map[string]time.Time
+	// secrets are those of loaded, or nil after it has changed.
+	secrets []string
 }
 
 type storedState struct {
-	files  Files
-	config *Config
-	until  time.Time
+	files   Files
+	config  *Config
+	secrets []string
+	until   time.Time
 }
 
 // NewStored returns a Source that reads only the given shelves, and looks for changes once a minute.
@@ -100,7 +103,7 @@ func (s *Stored) keep(agent string, state storedState) {
 		total -= s.loaded[oldest].bytes()
 		delete(s.loaded, oldest)
 	}
-	s.loaded[agent] = state
+	s.loaded[agent], s.secrets = state, nil
 }
 
 // bytes estimates the memory that settings take, as text and as parsed.
@@ -147,18 +150,23 @@ func (s *Stored) fetch(ctx context.Context, agent string, last storedState) (sto
 		return last, nil
 	}
 	config, err := s.declared.New(agent, files, env)
-	return storedState{files: files, config: config}, err
+	if err != nil {
+		return last, err
+	}
+	return storedState{files: files, config: config, secrets: config.Secrets()}, nil
 }
 
 // SecretValues lists the secrets of every agent loaded so far.
 func (s *Stored) SecretValues() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var secrets []string
-	for _, state := range s.loaded {
-		secrets = append(secrets, state.config.Secrets()...)
+	if s.secrets == nil {
+		s.secrets = []string{}
+		for _, agent := range slices.Sorted(maps.Keys(s.loaded)) { // In order, so that a reload that changes nothing gives an equal list.
+			s.secrets = append(s.secrets, s.loaded[agent].secrets...)
+		}
 	}
-	return secrets
+	return s.secrets
 }
 
 // SaveFiles stores an agent's config.yaml and SOUL.md, which creates the agent.

@@ -113,7 +113,7 @@ func (c *Config) Secrets() []string {
 	return slices.Compact(secrets)
 }
 
-// appendSecrets adds the secrets in a setting. Every log line asks for them, so it does not go through YAML.
+// appendSecrets adds the secrets in a setting.
 func appendSecrets(secrets []string, name string, value reflect.Value) []string {
 	switch kind := value.Kind(); {
 	case value.IsZero():

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sync/atomic"
 )
 
 // LogHandler passes messages and values through redact before next sees them.
@@ -56,5 +58,23 @@ func (h logHandler) clean(attr slog.Attr) slog.Attr {
 		return slog.String(attr.Key, h.redact(fmt.Sprint(value.Any())))
 	default:
 		return attr
+	}
+}
+
+// Following returns a function that redacts whatever secrets lists at the time of the call.
+// It builds a redactor only when the list changes, so secrets must never alter one that it has returned.
+func Following(secrets func() []string) func(string) string {
+	type built struct {
+		from []string
+		*Redactor
+	}
+	var latest atomic.Pointer[built]
+	return func(text string) string {
+		now, known := secrets(), latest.Load()
+		if known == nil || !slices.Equal(now, known.from) {
+			known = &built{now, NewRedactor(now...)}
+			latest.Store(known)
+		}
+		return known.Redact(text)
 	}
 }

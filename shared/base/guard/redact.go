@@ -66,8 +66,3 @@ func (r *Redactor) Redact(text string) string {
 	}
 	return text
 }
-
-// Following returns a function that redacts whatever secrets lists at the time of the call.
-func Following(secrets func() []string) func(string) string {
-	return func(text string) string { return NewRedactor(secrets()...).Redact(text) }
-}
