@@ -63,7 +63,7 @@ bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that progra
 
 bench-load: ## Run the long loads with faults, and the long simulations
 	go test -count=1 -v -timeout 1h ./shared/systemtest/load -run Nothing -full
-	go test -count=1 -timeout 1h ./shared/systemtest/simulation -schedules 10000 -agent-schedules 3000 -every-call
+	go test -count=1 -timeout 3h ./shared/systemtest/simulation -schedules 100000 -agent-schedules 3000 -every-call
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack
 	go test -count=1 -v -timeout 2h ./localstack/e2e -run Nothing -full
 

@@ -60,5 +60,5 @@ func (e *environment) redrive(ctx context.Context) error {
 	if err := e.station.Redrive(ctx); err != nil {
 		return err
 	}
-	return e.show(map[string]bool{"redriven": true}, "Everything that is overdue has been queued again.")
+	return e.show(map[string]bool{"redriven": true}, "Everything that is overdue, or waits for a platform, has been queued again.")
 }

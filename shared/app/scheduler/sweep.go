@@ -59,6 +59,18 @@ func (s *Scheduler) Sweep(ctx context.Context) error {
 	return errors.Join(append(failures, err)...)
 }
 
+// Redrive is a sweep that also ends the back-off of every reply that waits for its platform.
+func (s *Scheduler) Redrive(ctx context.Context) error {
+	soon, err := s.store.Table.Due(ctx, time.Now().Add(conversation.LongestReplyWait))
+	for _, key := range soon {
+		if conversation.IsReply(key) {
+			// The index may lag behind the change, so the sweep cannot be left to ring.
+			err = errors.Join(err, conversation.Hasten(ctx, s.store.Table, key), s.Alarm(ctx, store.Alarm{Format: store.Format, Key: key}))
+		}
+	}
+	return errors.Join(err, s.Sweep(ctx))
+}
+
 // fairOrder takes an item from each agent in turn, and each doorbell once. It shuffles,
 // so that items which stay overdue cannot keep the same others beyond the reach of every sweep.
 func fairOrder(due []store.Key) []store.Key {

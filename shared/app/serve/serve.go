@@ -30,6 +30,7 @@ const (
 type Scheduler interface {
 	Alarm(context.Context, store.Alarm) error
 	Sweep(context.Context) error
+	Redrive(context.Context) error
 }
 
 // Server serves every agent of a home.
@@ -64,10 +65,12 @@ func (s Server) Run(ctx context.Context, listener net.Listener) error {
 		})
 	})
 	group.Go(func() error {
+		sweep := s.Scheduler.Redrive // Whoever restarts a server expects what waits to go out.
 		repeat(ctx, sweepEvery, func() {
-			if err := s.Scheduler.Sweep(ctx); err != nil && ctx.Err() == nil {
+			if err := sweep(ctx); err != nil && ctx.Err() == nil {
 				s.Log.Error("the sweep failed", "error", err)
 			}
+			sweep = s.Scheduler.Sweep
 		})
 		return nil
 	})

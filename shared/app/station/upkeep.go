@@ -33,7 +33,7 @@ func (s *Station) Doctor(ctx context.Context, name string) (doctor.Doctor, error
 	return examiner, err
 }
 
-// Redrive queues everything that is overdue again, and clears any dead letters.
+// Redrive queues again everything that is overdue or waits for a platform, and clears any dead letters.
 func (s *Station) Redrive(ctx context.Context) error {
 	stack, err := s.Deployment(ctx)
 	if stack != nil {
@@ -46,7 +46,7 @@ func (s *Station) Redrive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return scheduler.New(options.Store, s.Log).Sweep(ctx)
+	return scheduler.New(options.Store, s.Log).Redrive(ctx)
 }
 
 // Rehearse imports for real, into a home that is then thrown away.

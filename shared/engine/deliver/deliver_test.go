@@ -66,7 +66,7 @@ func TestFailedSends(t *testing.T) {
 		problem    string
 	}{
 		{name: "a drop leads to one marked repeat", arrives: true, errors: []error{errDropped}, want: []string{"hi", "again: hi"}},
-		{name: "a second drop to no third", arrives: true, errors: []error{errDropped, errDropped}, want: []string{"hi", "again: hi"}, problem: "neither was confirmed"},
+		{name: "and a second to another", arrives: true, errors: []error{errDropped, errDropped}, want: []string{"hi", "again: hi", "again: hi"}},
 		{name: "a key makes the mark needless", idempotent: true, errors: []error{errDropped, errDropped}, want: []string{"hi"}},
 		{name: "what never left is not marked", errors: []error{channel.ErrNotSent, channel.ErrNotSent, channel.ErrNotSent, channel.ErrNotSent}, want: []string{"hi"}},
 		{name: "an outage is outlasted", errors: []error{channel.ErrUnavailable, channel.ErrUnavailable, channel.ErrUnavailable}, want: []string{"again: hi"}},
@@ -141,7 +141,7 @@ func TestTheNextReplyThatArrivesTellsOfOneThatWasGivenUpOn(t *testing.T) {
 		w := agenttest.New(t, agenttest.Setup{YAML: "model: {context_length: 1000000}", Script: modeltest.Sequence(
 			modeltest.Reply{Text: "first" + long}, modeltest.Reply{Text: "second"}, modeltest.Reply{Text: "fine"},
 		)})
-		w.Chat.Fault = func(channel.Outgoing) (bool, error) { return false, errDropped }
+		w.Chat.Fault = func(channel.Outgoing) (bool, error) { return false, channel.ErrRejected }
 		w.Ask("one")
 		w.Ask("two")
 		w.Chat.Fault = nil
@@ -176,7 +176,7 @@ func TestASubagentsLostQuestionIsSentAgainFromItsParent(t *testing.T) {
 		w := agenttest.New(t, agenttest.Setup{Tools: []tool.Tool{risky}, Script: modeltest.Sequence(
 			modeltest.Call("delegate_task", `{"goal":"go"}`), modeltest.Call("risky", "{}"), modeltest.Reply{Text: "finished"},
 		)})
-		w.Chat.Fault = func(channel.Outgoing) (bool, error) { return false, errDropped }
+		w.Chat.Fault = func(channel.Outgoing) (bool, error) { return false, channel.ErrRejected }
 		w.Ask("one")
 		w.Chat.Fault = nil
 		if got := w.Ask("anything yet?"); !strings.Contains(got, "/resend") {

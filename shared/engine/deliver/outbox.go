@@ -25,7 +25,9 @@ const (
 	sendTimeout  = 30 * time.Second
 	giveUpAfter  = 48 * time.Hour
 	maxDeaths    = 10
-	longestPause = time.Hour
+	// A piece that has been dropped so often, for so long, may be at fault itself, so later replies stop waiting for it.
+	stuckDrops = 6
+	stuckAfter = 10 * time.Minute
 )
 
 // Outbox delivers one agent's replies.
@@ -55,23 +57,48 @@ func (o *Outbox) Traits(platform string) channel.Traits {
 func (o *Outbox) Flush(ctx context.Context, c *conversation.Conversation) error {
 	var blocked []messaging.Address
 	for i := 0; i < len(c.Outbox); {
-		reply := &c.Outbox[i]
+		reply, to := &c.Outbox[i], c.Outbox[i].To
 		var finished bool
 		var err error
-		if slices.ContainsFunc(blocked, reply.To.SameChat) {
+		if slices.ContainsFunc(blocked, to.SameChat) {
 			err = o.release(ctx, c, reply)
 		} else {
+			hurry(c, reply)
 			finished, err = o.deliver(ctx, c, reply)
 		}
 		if err != nil {
 			return err
 		}
 		if !finished {
-			blocked = append(blocked, reply.To)
+			if !stuck(*reply) {
+				blocked = append(blocked, to)
+			}
 			i++
+		} else if passed := slices.IndexFunc(c.Outbox[:i], func(r conversation.Reply) bool { return r.To.SameChat(to) && r.Waits() }); passed >= 0 {
+			// The platform is up, so the reply that was passed gets its last try.
+			c.Outbox[passed].Overtaken, c.Outbox[passed].NotBefore, i = true, time.Time{}, passed
 		}
 	}
 	return nil
+}
+
+func stuck(reply conversation.Reply) bool {
+	return reply.Waits() && reply.Drops >= stuckDrops && time.Since(reply.Created) > stuckAfter
+}
+
+// hurry ends a reply's wait if someone has written since its last try, or a new reply would wait behind it.
+func hurry(c *conversation.Conversation, reply *conversation.Reply) {
+	asks := func(input conversation.Input) bool {
+		return (input.Kind == conversation.Chat || input.Kind == conversation.Command) && input.Received.After(reply.Tried)
+	}
+	follows := func(later conversation.Reply) bool { return later.Mine && later.To.SameChat(reply.To) }
+	if !reply.Waits() || !slices.ContainsFunc(c.Inbox, asks) && !slices.ContainsFunc(c.Outbox, follows) {
+		return
+	}
+	if !stuck(*reply) {
+		reply.Failures = 0
+	}
+	reply.NotBefore = time.Time{}
 }
 
 // release lets go of a reply that was never tried, so that whoever sends it need not mark it.

@@ -11,6 +11,9 @@ import (
 	"talaria/shared/store"
 )
 
+// longestPause is the longest wait after a refusal.
+const longestPause = time.Hour
+
 // sending is one worker's go at a reply that it holds.
 type sending struct {
 	*Outbox
@@ -111,11 +114,11 @@ func (s *sending) judge(err error) time.Duration {
 		return 0
 	}
 	reply.Failures++
-	backoff := min(time.Second<<min(2*(reply.Failures-1), 12), longestPause)
-	if limit, ok := errors.AsType[*channel.RateLimitError](err); ok {
+	backoff := min(time.Second<<min(reply.Failures-1, 12), longestPause)
+	limit, limited := errors.AsType[*channel.RateLimitError](err)
+	switch reply.Limited = limited; {
+	case limited:
 		return max(limit.Wait, time.Second)
-	}
-	switch {
 	case errors.Is(err, channel.ErrNotSent):
 		return backoff
 	case errors.Is(err, channel.ErrRejected):
@@ -124,13 +127,14 @@ func (s *sending) judge(err error) time.Duration {
 	case errors.Is(err, channel.ErrUnavailable) || s.sender.Traits().Idempotent:
 		reply.Doubt = true
 		return backoff
-	case reply.Drops > 0:
-		s.skip(fmt.Errorf("sent twice, and neither was confirmed: %w", err))
+	case reply.Overtaken:
+		s.skip(fmt.Errorf("sent %d times and never confirmed, though later messages were: %w", reply.Drops+1, err))
 		return 0
 	default:
 		reply.Doubt = true
 		reply.Drops++
-		return backoff
+		// Each of these may have arrived, so they are spaced further apart.
+		return min(time.Second<<min(2*(reply.Failures-1), 14), conversation.LongestReplyWait)
 	}
 }
 
@@ -138,6 +142,7 @@ func (s *sending) advance() {
 	reply := s.reply
 	reply.Sent++
 	reply.Doubt, reply.Failures, reply.Drops, reply.Deaths = false, 0, 0, 0
+	reply.Limited, reply.Overtaken = false, false
 }
 
 // skip gives up on one piece. The others may still be of use.
@@ -147,7 +152,7 @@ func (s *sending) skip(problem error) {
 }
 
 func (s *sending) postpone(ctx context.Context, pause time.Duration) error {
-	s.reply.Released, s.reply.NotBefore = true, time.Now().Add(pause).UTC()
+	s.reply.Released, s.reply.Tried, s.reply.NotBefore = true, time.Now().UTC(), time.Now().Add(pause).UTC()
 	if err := s.c.SaveReply(ctx, s.reply); err != nil {
 		return err
 	}

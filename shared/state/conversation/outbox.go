@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"talaria/shared/base/messaging"
@@ -35,6 +36,11 @@ type Reply struct {
 	// Released means that its last holder let go of it, and is not sending.
 	Released  bool      `json:"released,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
+	// Tried is when it was last put off. Limited means that the platform named the wait, which nothing may then cut short.
+	Tried   time.Time `json:"tried,omitzero"`
+	Limited bool      `json:"limited,omitempty"`
+	// Overtaken means that the platform has taken a later reply while it kept dropping this one.
+	Overtaken bool `json:"overtaken,omitempty"`
 	// Failures, Drops and Deaths count, for the next piece, all failed sends,
 	// those of unknown outcome, and the workers that died holding it.
 	Failures int `json:"failures,omitempty"`
@@ -57,6 +63,9 @@ type Preview struct {
 }
 
 const previewLifetime = 48 * time.Hour
+
+// LongestReplyWait is the longest that a reply Waits.
+const LongestReplyWait = 4 * time.Hour
 
 // Say stages a reply. One with no address or no content is dropped.
 func (c *Conversation) Say(reply Reply) {
@@ -97,6 +106,27 @@ func (c *Conversation) SaveReply(ctx context.Context, reply *Reply) error {
 	reply.version++
 	reply.Mine = !reply.Released
 	return nil
+}
+
+// Waits reports whether a reply is put off by a guess at when its platform will be back.
+func (r Reply) Waits() bool { return r.Released && !r.Limited && time.Now().Before(r.NotBefore) }
+
+// IsReply reports whether a key names an outbox item.
+func IsReply(key store.Key) bool {
+	_, kind, _ := key.Split()
+	return kind == RecordKind && strings.HasPrefix(key.Sort, outboxPrefix)
+}
+
+// Hasten makes a reply that Waits due now, with its back-off started afresh.
+func Hasten(ctx context.Context, table store.Table, key store.Key) error {
+	return store.Retry(ctx, func() error {
+		reply, version, err := store.Load[Reply](ctx, table, key)
+		if err != nil || !reply.Waits() {
+			return err
+		}
+		reply.NotBefore, reply.Failures, reply.Token = time.Time{}, 0, ""
+		return table.Commit(ctx, store.Replace(store.Item{Key: key, Data: store.Encode(reply), Due: reply.Created}, version))
+	})
 }
 
 // FinishReply removes a reply from the outbox, and records its problem if it had one.

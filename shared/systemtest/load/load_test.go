@@ -22,8 +22,8 @@ const waves, perWave = 4, 5
 
 // tally is what the waves came to.
 type tally struct {
-	apologies, abandoned, warnings, effects int
-	goroutines                              []int
+	apologies, abandoned, effects int
+	goroutines                    []int
 	// heap is in bytes.
 	heap []int
 }
@@ -47,11 +47,11 @@ func load(t *testing.T, agents, chats int, contexts *conversation.ContextCache) 
 			t.Logf("wave %d: %d goroutines, %.2f MiB of live heap", wave+1, sum.goroutines[wave], float64(heap.HeapAlloc)/(1<<20))
 		}
 		total := chats * waves * perWave
-		if sum.apologies+sum.abandoned > total/20 || sum.effects < total*8/10 {
+		if sum.apologies > total/20 || sum.effects < total*8/10 {
 			t.Error("too few turns came through for the run to show anything")
 		}
-		t.Logf("%d messages, %d apologies, %d answers recorded as undelivered, %d warnings of that, %d side effects; faults: %v",
-			total, sum.apologies, sum.abandoned, sum.warnings, sum.effects, f.thrown)
+		t.Logf("%d messages, %d apologies, %d replies given up on, %d side effects; faults: %v",
+			total, sum.apologies, sum.abandoned, sum.effects, f.thrown)
 	})
 	return sum
 }
@@ -99,18 +99,15 @@ func (f *fleet) wave(chats, first int) {
 	people.Wait()
 }
 
-// abandoned lists the messages whose answers were given up on, which happens after two sends of unknown outcome.
-func (f *fleet) abandoned(chat int) (ids []string) {
+// abandoned counts a chat's replies that were given up on.
+func (f *fleet) abandoned(chat int) int {
 	inbox := conversation.Store{Agent: f.agentOf(chat), Store: f.db.Store}
 	replies, err := inbox.Undelivered(f.t.Context(), conversation.PersonScope(personOf(chat)))
 	must(f.t, err)
 	for _, reply := range replies {
-		if !strings.Contains(reply.Problem, "neither was confirmed") {
-			f.t.Errorf("chat %d: a reply was given up on: %+v", chat, reply)
-		}
-		ids = append(ids, messageID.FindAllString(reply.Excerpt, -1)...)
+		f.t.Errorf("chat %d: a reply was given up on: %+v", chat, reply)
 	}
-	return ids
+	return len(replies)
 }
 
 // replies are what a chat shows, less the notices that an answer is still to come.
@@ -124,12 +121,7 @@ func (f *fleet) replies(chat int) []channel.Outgoing {
 // checkChat wants each message answered or apologised for, in order, and any further copy marked.
 func (f *fleet) checkChat(chat, first int, sum *tally) {
 	var got, want []string
-	abandoned := f.abandoned(chat)
-	for _, message := range f.shown[personOf(chat)] {
-		if strings.Contains(message.Piece.Plain, "/resend") && !message.Repeat {
-			sum.warnings++
-		}
-	}
+	sum.abandoned += f.abandoned(chat)
 	for _, reply := range f.replies(chat) {
 		id := reply.Input
 		if text := reply.Piece.Plain; strings.Contains(text, "answer chat") {
@@ -141,16 +133,12 @@ func (f *fleet) checkChat(chat, first int, sum *tally) {
 			sum.apologies++
 		}
 		repeat := reply.Repeat && len(got) > 0 && got[len(got)-1] == id
-		if !repeat && !slices.Contains(abandoned, id) {
+		if !repeat {
 			got = append(got, id)
 		}
 	}
 	for number := first; number < first+perWave; number++ {
-		if id := idOf(chat, number); slices.Contains(abandoned, id) {
-			sum.abandoned++
-		} else {
-			want = append(want, id)
-		}
+		want = append(want, idOf(chat, number))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		f.t.Errorf("the messages answered in chat %d (-want +got):\n%s", chat, diff)
