@@ -65,6 +65,15 @@ func onJob(env *environment, name, short string, action func(context.Context, *s
 	}
 }
 
+// saveJob prints what save has stored. The runner tries a watch first.
+func (e *environment) saveJob(ctx context.Context, save func(*schedule.Runner) (schedule.Job, error)) error {
+	parts, err := e.agentParts(ctx)
+	if err != nil {
+		return err
+	}
+	return e.jobPrinter(parts.Jobs)(save(parts.Admin().Runner))
+}
+
 func (e *environment) jobPrinter(jobs *schedule.Store) func(schedule.Job, error) error {
 	return func(job schedule.Job, err error) error {
 		if err != nil {
@@ -96,18 +105,20 @@ func cronCreate(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return env.jobPrinter(jobs)(jobs.Create(ctx, job))
+		return env.saveJob(ctx, func(runner *schedule.Runner) (schedule.Job, error) { return runner.Create(ctx, job) })
 	})
 	return command
 }
 
 func cronEdit(env *environment) *cobra.Command {
 	var read func() schedule.Draft
-	command := onJob(env, "edit", "Change a job; an empty value clears a field", func(ctx context.Context, jobs *schedule.Store, job schedule.Job) error {
+	command := onJob(env, "edit", "Change a job; an empty value clears a field", func(ctx context.Context, _ *schedule.Store, job schedule.Job) error {
 		if read() == (schedule.Draft{}) {
 			return usagef("say what to change, with a flag such as --schedule or --prompt")
 		}
-		return env.jobPrinter(jobs)(jobs.Edit(ctx, schedule.Terminal(), job.ID, read()))
+		return env.saveJob(ctx, func(runner *schedule.Runner) (schedule.Job, error) {
+			return runner.Edit(ctx, schedule.Terminal(), job.ID, read())
+		})
 	})
 	command.Flags().String("schedule", "", "when to run")
 	read = jobFlags(command)

@@ -162,3 +162,24 @@ func TestServeResumesATurnAfterBeingKilled(t *testing.T) {
 	t.Logf("answered %s after the restart", time.Since(restarted))
 	s.expectOneAnswer(t, func(update telegramtest.Update) { update.Post(t, s.hook) }, "Steps done: 3")
 }
+
+func TestDoctorSaysWhenABotHasNoServer(t *testing.T) {
+	s := newServed(t, modeltest.Say("ready"))
+	if out, err := s.talaria(t, "doctor").Output(); err == nil || !strings.Contains(string(out), "FAIL  server: `talaria serve` is not running, so messages on Telegram") {
+		t.Errorf("with no server: %v\n%s", err, out)
+	}
+	s.start(t)
+	if out, _ := s.talaria(t, "doctor").Output(); !strings.Contains(string(out), "ok    server: `talaria serve` is running") {
+		t.Errorf("with a server:\n%s", out)
+	}
+}
+
+func TestServeSaysThatItHasNoModel(t *testing.T) {
+	s := &served{environ: []string{"TALARIA_HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true"}}
+	s.start(t)
+	for end := time.Now().Add(20 * time.Second); !strings.Contains(s.log.String(), "until a model is set up"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatalf("the log holds %q", s.log.String())
+		}
+	}
+}

@@ -80,9 +80,11 @@ type Agent struct {
 	Skills        *skill.Store
 	Recall        *recall.Index
 	Jobs          *schedule.Store
-	Ledger        *spend.Ledger
-	Tools         *tool.Registry
-	Workspace     func(conversation.Scene) sandbox.Workspace
+	// Runner creates and edits jobs as Jobs does, but first tries their watches.
+	Runner    *schedule.Runner
+	Ledger    *spend.Ledger
+	Tools     *tool.Registry
+	Workspace func(conversation.Scene) sandbox.Workspace
 	// Menu is offered to a bot that is connected.
 	Menu   []platform.Command
 	Redact func(string) string

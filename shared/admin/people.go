@@ -68,6 +68,14 @@ func (a *Agent) ApprovePairing(ctx context.Context, by conversation.Sender, plat
 	return request, role, nil
 }
 
+// DenyPairing turns down the stranger who has a code.
+func (a *Agent) DenyPairing(ctx context.Context, by conversation.Sender, platform, code string) (people.Request, error) {
+	if err := needOwner(by); err != nil {
+		return people.Request{}, err
+	}
+	return a.people().Deny(ctx, strings.ToLower(platform), code)
+}
+
 // RevokePairing ends an account's request, pairing or link, and returns the account's name.
 func (a *Agent) RevokePairing(ctx context.Context, by conversation.Sender, platform, id string) (string, error) {
 	if err := needOwner(by); err != nil {

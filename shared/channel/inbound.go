@@ -68,3 +68,6 @@ var (
 
 // ForwardedTaint is the taint of an input whose message was Forwarded.
 const ForwardedTaint = "a forwarded message"
+
+// QuotedTaint is that of one that replies to a stranger. Its own text is still its sender's.
+const QuotedTaint = "a quoted message"

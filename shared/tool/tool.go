@@ -46,6 +46,8 @@ type Tool struct {
 	OnDemand bool
 	// Members, if set, makes this stand for all the tools whose names start with Name, and lists them.
 	Members func(context.Context) ([]model.ToolSpec, error)
+	// Instructions, if set, is what those tools' maker says of their use, once Members has been called.
+	Instructions func() string
 	// Redirect, if set, finds the tool that is used in this one's place. It does no I/O.
 	Redirect func(conversation.Scene, json.RawMessage) (Use, error)
 

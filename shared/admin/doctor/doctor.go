@@ -35,7 +35,8 @@ type Doctor struct {
 	Platforms []platform.Description
 	// Stack is nil for an agent that runs on this machine.
 	Stack *Stack
-	// CheckDatabase is set for one that does.
+	// CheckDatabase is set for one that does, as is Served, which says whether `talaria serve` is running.
+	Served        func() (bool, error)
 	CheckDatabase func(context.Context) error
 }
 
@@ -102,6 +103,9 @@ func (d Doctor) Examine(ctx context.Context) []Finding {
 		{"suspension", "the host can run `talaria agent resume " + d.Config.Agent + "`", d.suspension},
 		{"model", "`talaria model list` shows the providers, and `talaria config set` stores a key", d.model},
 	}
+	if d.Served != nil {
+		checks = append(checks, check{"server", "run `talaria serve`, or `talaria daemon install` to keep it running", d.server})
+	}
 	if d.CheckDatabase != nil {
 		checks = append(checks, check{"database", "stop Talaria, and run `talaria salvage`", func(ctx context.Context) (string, error) {
 			return "every page can be read", d.CheckDatabase(ctx)
@@ -149,6 +153,27 @@ func (d Doctor) verifyStack(ctx context.Context) []Finding {
 		findings = append(findings, Finding{Check: "functions", Detail: d.Redact(err.Error()), Remedy: "check that your AWS credentials may use the stack's table and queue"})
 	}
 	return findings
+}
+
+// server fails only if something waits for one, since `talaria chat` needs none.
+func (d Doctor) server(ctx context.Context) (string, error) {
+	if served, err := d.Served(); served || err != nil {
+		return "`talaria serve` is running", err
+	}
+	var waiting []string
+	for _, p := range d.Platforms {
+		if p.Begun(d.Config.Env) {
+			waiting = append(waiting, "messages on "+p.Title+" get no answer")
+		}
+	}
+	jobs, err := d.Jobs.List(ctx, schedule.AnyScope)
+	if slices.ContainsFunc(jobs, func(job schedule.Job) bool { return job.State == schedule.Scheduled }) {
+		waiting = append(waiting, "jobs run only while a `talaria chat` is open")
+	}
+	if len(waiting) > 0 {
+		return "", errors.New("`talaria serve` is not running, so " + strings.Join(waiting, ", and "))
+	}
+	return "`talaria serve` is not running, and no chat platform or job needs it", err
 }
 
 func (d Doctor) settings(context.Context) (string, error) {

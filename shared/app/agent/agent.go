@@ -96,7 +96,8 @@ func build(cfg *config.Config, options Options) *Agent {
 
 	workspaces := workspace.Workspaces{Config: cfg, Backend: backend(cfg, options), Blobs: st.Blobs, Workdirs: options.Workdirs}
 	shell := terminal.Shell{
-		Open: workspaces.Recorded, Peek: workspaces.Open, Gate: gate, Conversations: conversations, Secrets: cfg.SandboxSecrets(),
+		Open: workspaces.Recorded, Peek: workspaces.Open, Variables: workspaces.GitIdentity(),
+		Gate: gate, Conversations: conversations, Secrets: cfg.SandboxSecrets(),
 		Timeout: time.Duration(cfg.Terminal.Timeout) * time.Second, AllowUnconfined: cfg.Trusted && cfg.Terminal.AllowUnconfined,
 	}
 	senses := media.Service{
@@ -104,7 +105,7 @@ func build(cfg *config.Config, options Options) *Agent {
 	}
 	tools := tool.NewRegistry(cfg.Turn.DisabledToolsets)
 	tools.Channels = cfg.PlatformToolsets
-	library := skills.Library{Store: skillStore, Log: log, Registry: tools, Open: workspaces.Open}
+	library := skills.Library{Store: skillStore, Log: log, Registry: tools, Open: workspaces.Open, Lacks: shell.Lacks}
 	runs := jobrun.Runs{Log: log, Runner: &schedule.Runner{
 		Store: jobs, HTTP: cfg.Dialer().Client(), Skill: library.Use, Redact: redact,
 		Script: jobrun.Scripts{Shell: shell, Open: workspaces.Open, DisabledToolsets: cfg.Turn.DisabledToolsets}.Run,
@@ -117,7 +118,7 @@ func build(cfg *config.Config, options Options) *Agent {
 	a := &Agent{
 		Config: cfg, Store: st, Log: log, Redact: redact, Conversations: conversations, Models: models, Outbox: outbox,
 		Memory: memories, Skills: skillStore, Recall: index, Library: library, Approvals: gate, Jobs: jobs, Ledger: ledger,
-		Reviews:     learn.NewReviews(cfg, conversations, skillStore, models, log),
+		Reviews:     learn.NewReviews(cfg, conversations, memories, skillStore, models, log),
 		Curator:     learn.NewCurator(cfg, conversations, skillStore, models),
 		Attachments: &attachment.Receiver{Senders: outbox.Senders, Open: workspaces.Open, Transcribe: senses.Transcriber()},
 

@@ -14,6 +14,7 @@ import (
 	"talaria/shared/tool/cronjob"
 	"talaria/shared/tool/delegate"
 	"talaria/shared/tool/files"
+	"talaria/shared/tool/groupfiles"
 	"talaria/shared/tool/history"
 	"talaria/shared/tool/homeassistant"
 	"talaria/shared/tool/mcp"
@@ -36,10 +37,11 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 	if options.Lambda { // It holds machine code, and only a function's temporary folder is nobody else's.
 		documents.Cache = a.Recall.Cache
 	}
+	fileTools := files.Files{Open: a.workspaces.Recorded, Gate: a.Approvals, Documents: documents}.Tools()
 	return slices.Concat(
 		options.Tools,
 		a.shell.Tools(),
-		files.Files{Open: a.workspaces.Recorded, Gate: a.Approvals, Documents: documents}.Tools(),
+		fileTools,
 		a.Library.Tools(),
 		a.media.Tools(),
 		a.browserTools(options.Lambda),
@@ -50,14 +52,15 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 			results.Tool(a.Conversations),
 			todo.Lists{Conversations: a.Conversations}.Tool(),
 			clarify.Tool(),
-			remember.Tool(a.Memory, cfg.Memory.WriteApproval),
+			groupfiles.Groups{People: a.People(), Approvals: a.Approvals, Files: fileTools}.Tool(),
+			remember.Keeper{Store: a.Memory, Models: a.Models, ApproveAll: cfg.Memory.WriteApproval}.Tool(),
 			history.Searcher{Index: a.Recall, Models: a.Models}.Tool(),
 			delegate.Tool(delegate.Settings{Model: cfg.Delegation.Model, MaxCalls: cfg.Delegation.MaxIterations, Gate: a.Approvals}),
-			cronjob.Tool(a.Jobs, a.Approvals),
+			cronjob.Tool(a.runs.Runner, a.Approvals),
 			web.Search{Backend: cfg.Web.Backend, Env: cfg.Env, Client: cfg.ProviderClient(), Meter: a.meter.PayFor}.Tool(),
 			web.Extract{Client: cfg.Dialer().Client(), Keep: keep, Documents: documents}.Tool(),
 			message.Sender{
-				Directory: a.Jobs, Approvals: a.Approvals, Platforms: a.Outbox.Senders, Redact: a.Redact,
+				Directory: a.Jobs, People: a.People(), Approvals: a.Approvals, Platforms: a.Outbox.Senders, Redact: a.Redact,
 				Conversations: a.Conversations, Log: a.Log, Work: work, Attach: a.dispatcher().Attach,
 			}.Tool(),
 		},

@@ -20,7 +20,7 @@ import (
 // engine says what a turn does, from start to end. Package turn runs these steps so that they survive any crash.
 func (a *Agent) engine() *turn.Engine {
 	cfg := a.Config
-	groups := group.Chats{People: a.People(), Senders: a.Outbox.Senders, Log: a.Log}
+	groups := group.Chats{People: a.People(), Senders: a.Outbox.Senders, Tools: a.tools, Log: a.Log}
 	return &turn.Engine{
 		Conversations: a.Conversations, Log: a.Log, Redact: a.Redact,
 
@@ -38,24 +38,29 @@ func (a *Agent) engine() *turn.Engine {
 
 		// 3. The message is prepared. These run at once, and what they add comes in this order.
 		Prefaces: []turn.Preface{
-			a.runs.Clock,          // the local time
-			a.Attachments.Preface, // files are saved, and voice notes transcribed
-			a.runs.Brief,          // a job's skills, last result and news
-			groups.Enrol,          // the sender is noted as a member
-			groups.ThreadSoFar,    // what was said before the bot was called in
-			a.hooks.Begin,         // on_session_start and pre_llm_call
-			a.past.Related,        // past sessions, at the start of a new one
-			a.past.Remembered,     // an outside memory service
+			a.runs.Clock,                       // the local time
+			a.Attachments.Preface,              // files are saved, and voice notes transcribed
+			a.runs.Brief,                       // a job's skills, last result and news
+			turn.QuotedReport(a.Conversations), // the job's result that it replies to
+			learn.News{Library: a.Library, Tools: a.tools}.Preface, // skills and servers that are newer than the prompt
+			groups.Enrol,       // the sender is noted as a member
+			groups.ThreadSoFar, // what was said before the bot was called in
+			a.hooks.Begin,      // on_session_start and pre_llm_call
+			a.past.Related,     // past sessions, at the start of a new one
+			a.past.Remembered,  // an outside memory service
 		},
 
 		// 4. A new epoch gets a system prompt, from its stable parts to its volatile ones.
 		Prompt: (&prompt.Builder{
 			Soul: cfg.Soul, Log: a.Log,
+			Guidance: []prompt.Section{prompt.Remembering(a.tools)},
 			Context: []prompt.Section{
+				prompt.Self(a.Models.Describe),
 				prompt.Platform(a.Outbox.Traits),
 				a.workspaces.Describe,
 				a.Library.Index,
 				ondemand.Shelf{Registry: a.tools}.Prompt,
+				groups.Describe,
 				a.projects().Project,
 				prompt.Personality(prompt.Personalities(cfg.Personalities)),
 			},
@@ -65,6 +70,8 @@ func (a *Agent) engine() *turn.Engine {
 		// 5. Model calls and tools take turns until there is an answer. A context that grows too long is summarised.
 		Models: a.hooks.Models(a.Models), Tools: a.tools, MaxCalls: cfg.Turn.MaxTurns, Detail: turn.Detail(cfg.Display.ToolProgress),
 		Compactor: compact.NewSummariser(cfg.Compression, a.Models, a.Conversations, todo.Lists{Conversations: a.Conversations}.Open),
+
+		Check: a.dispatcher().Check, // an answer that names a missing file goes back to the model
 
 		// 6. These run in order, and add to the one commit that ends the turn.
 		Finishers: []turn.Finisher{

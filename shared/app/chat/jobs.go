@@ -3,7 +3,6 @@ package chat
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -99,7 +98,7 @@ func (c *Chat) showResult(ctx context.Context, job schedule.Job, run schedule.Ru
 	if err != nil || text == "" {
 		return err
 	}
-	for _, piece := range c.Screen.Split(fmt.Sprintf("⏰ Job %s: %s", job.ID, text)) {
+	for _, piece := range c.Screen.Split(job.Headed(text)) {
 		if _, err := c.Screen.Send(ctx, channel.Outgoing{Kind: messaging.Notice, Piece: piece}); err != nil {
 			return err
 		}

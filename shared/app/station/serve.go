@@ -28,6 +28,15 @@ func serveAlone(database *embedded.DB, home string) (release func(), err error) 
 	return nil, fmt.Errorf("another `talaria serve` is serving every agent of %s; stop it first, or set TALARIA_HOME to another home", home)
 }
 
+// served reports whether some process is serving the home.
+func (s *Station) served() (bool, error) {
+	release, free, err := s.database.Reserve(embedded.ServerName)
+	if free {
+		release()
+	}
+	return !free, err
+}
+
 // Serving says how to serve.
 type Serving struct {
 	Address string
@@ -68,6 +77,10 @@ func (s *Station) Serve(ctx context.Context, name string, how Serving) error {
 	parts, err := host.Agent(ctx, name)
 	if err != nil {
 		return err
+	}
+	// It starts all the same, since the dashboard can set a model, and an edit is used from the next message on.
+	if _, err := parts.Models.Describe(""); err != nil {
+		s.Log.WarnContext(ctx, "no message can be answered until a model is set up; `talaria setup` does that", "agent", name, "problem", err)
 	}
 	return serve.Server{
 		Home: s.Home, Database: database, Work: host.Work, Event: host.Event, Menu: parts.Menu(), Scheduler: scheduler.New(database.Store, s.Log),

@@ -26,7 +26,7 @@ func (s *Station) Doctor(ctx context.Context, name string) (doctor.Doctor, error
 	}
 	examiner := doctor.Doctor{Agent: built.Admin(), Platforms: channels.All()}
 	if s.Stack == nil {
-		examiner.CheckDatabase = s.database.Check
+		examiner.CheckDatabase, examiner.Served = s.database.Check, s.served
 	} else {
 		err = s.Stack.Attend(ctx, &examiner)
 	}

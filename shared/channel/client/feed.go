@@ -65,7 +65,7 @@ type Feed struct{ Conversations *conversation.Store }
 
 // Traits implements channel.Sender.
 func (Feed) Traits() channel.Traits {
-	return channel.Traits{EditEvery: previewEvery, Idempotent: true, Buttons: true, Hint: "Your replies are passed on as Markdown text. Files cannot be attached to them."}
+	return channel.Traits{EditEvery: previewEvery, Idempotent: true, Buttons: true, Hint: "Your replies are passed on as Markdown text."}
 }
 
 // Split implements channel.Sender.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"mime"
 	"net/http"
 	"path"
@@ -72,6 +73,27 @@ func (d Dispatcher) Finish(ctx context.Context, ending *turn.Ending) error {
 		reply.Text = "📎 `" + reply.Files[0].Name + "`"
 	}
 	return nil
+}
+
+// Check is a turn.Check for the files that an answer names and that are not there.
+func (d Dispatcher) Check(ctx context.Context, scene conversation.Scene, answer string) string {
+	if scene.Input.Profile.Parent != "" || !strings.Contains(answer, "MEDIA:") {
+		return ""
+	}
+	_, names := cutMarkers(answer)
+	var missing []string
+	for _, name := range names[:min(len(names), maxSent)] {
+		found, err := d.Open(scene).List(ctx, name)
+		absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrOutside)
+		if absent || err == nil && (len(found) != 1 || found[0].Size == 0) {
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[Your answer was not sent, because these MEDIA: files are missing, empty or outside your workspace: %s. "+
+		"Make them or correct the paths, and then give your whole answer again. If you cannot, leave the marker out and say so.]", strings.Join(missing, ", "))
 }
 
 func sentFolder(scene conversation.Scene) string {

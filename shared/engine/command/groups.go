@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"talaria/shared/engine/turn"
@@ -39,7 +40,7 @@ func (g Groups) group(ctx context.Context, c *turn.Control) (string, error) {
 	if action == "remove" {
 		return g.remove(ctx, c, rest)
 	}
-	c.Write(g.Enrol(sender.Person, scope, from))
+	c.Write(g.Enrol(sender, scope, from)...)
 	switch {
 	case action == "":
 		known, err := g.Directory(ctx)
@@ -74,7 +75,7 @@ func (g Groups) remove(ctx context.Context, c *turn.Control, account string) (st
 
 func (g Groups) describe(name string) string {
 	if name == "" {
-		return "This group has no name. Give it one with `/group name NAME`, and those who talk to me here can /share with it and mail it."
+		return "This group has no name. Give it one with `/group name NAME`, and those who talk to me here can reach its lists, /share with it and mail it."
 	}
 	text := fmt.Sprintf("This group is called %s. Those who talk to me here can pass things to it with `/share %[1]s`", name)
 	if local, domain, ok := strings.Cut(g.Config.Env["EMAIL_ADDRESS"], "@"); ok {
@@ -113,6 +114,7 @@ func (g Groups) share(ctx context.Context, c *turn.Control) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	report.About = "something that " + strconv.Quote(sender.Called()) + " shared"
 	report.Text = fmt.Sprintf("%s shared this:\n\n%s", Code(cmp.Or(sender.Name, sender.Person)), text)
 	return "Shared with " + name + ".", c.Post(ctx, conversation.Letter{Conversation: id, Input: report})
 }

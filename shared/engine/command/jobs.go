@@ -72,7 +72,7 @@ func (j Jobs) confirm(job schedule.Job, err error) (string, error) {
 
 func (j Jobs) add(ctx context.Context, c *turn.Control, arguments string, plain bool) (string, error) {
 	when, text := splitSchedule(arguments)
-	job, err := j.Store.Compose(ctx, c.Scene(), c.Input.ID, schedule.Draft{Schedule: &when, Prompt: new(unquote(text)), NoAgent: &plain})
+	job, err := j.Store.Compose(ctx, c.Scene(), c.Input.ID, schedule.Draft{Schedule: &when, Prompt: new(unquote(text)), NoAgent: &plain, Vouched: true})
 	if err != nil {
 		return "", err
 	}
@@ -103,7 +103,9 @@ func (j Jobs) edit(ctx context.Context, c *turn.Control, arguments string) (stri
 	if err != nil {
 		return "", err
 	}
-	return j.confirm(j.Store.Edit(ctx, c.Scene(), job.ID, draft))
+	scene := c.Scene()
+	scene.Taint, scene.Session.Taint = "", "" // The words are the sender's own.
+	return j.confirm(j.Store.Edit(ctx, scene, job.ID, draft))
 }
 
 func (j Jobs) list(ctx context.Context, c *turn.Control) (string, error) {

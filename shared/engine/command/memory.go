@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/engine/turn"
+	"talaria/shared/state/approval"
 	"talaria/shared/state/memory"
 )
 
@@ -22,7 +24,9 @@ func Memory(store *memory.Store) Command {
 			case "", "show", "pending":
 				snapshot, err := store.Read(ctx, scope)
 				if action == "pending" {
-					return pendingMemory(c, snapshot), err
+					text, buttons := AnnounceMemory(snapshot.Pending)
+					c.Buttons = buttons
+					return cmp.Or(text, "No memory change is waiting."), err
 				}
 				return showMemory(snapshot), err
 			case "history":
@@ -32,7 +36,7 @@ func Memory(store *memory.Store) Command {
 			case "approve", "reject":
 				outcome, err := store.Decide(ctx, scope, rest, action == "approve", c.Input.ID)
 				if action == "reject" {
-					return "Dropped.", err
+					return "Discarded.", err
 				}
 				return fmt.Sprintf("Saved. %s is at %s.", outcome.Target.FileName(), outcome.Usage()), err
 			default:
@@ -56,22 +60,36 @@ func showMemory(snapshot memory.Snapshot) string {
 	return strings.Join(blocks, "\n\n")
 }
 
-func pendingMemory(c *turn.Control, snapshot memory.Snapshot) string {
-	if len(snapshot.Pending) == 0 {
-		return "No memory change is waiting."
-	}
-	var lines []string
-	for i, proposal := range snapshot.Pending {
-		line := fmt.Sprintf("%d. %s", i+1, Code(proposal.Summary()))
-		if proposal.Origin != "" {
-			line += ", after reading " + Code(proposal.Origin)
+// AnnounceMemory shows changes that wait, each in full and with its buttons.
+func AnnounceMemory(waiting []memory.Proposal) (text string, buttons []messaging.Button) {
+	const atOnce = 6
+	var blocks []string
+	for i, proposal := range waiting[:min(len(waiting), atOnce)] {
+		heading, number := "Shall I change "+proposal.Target.FileName()+" like this?", ""
+		if len(waiting) > 1 {
+			heading, number = fmt.Sprintf("(%d) %s", i+1, heading), fmt.Sprint(" ", i+1)
 		}
-		lines = append(lines, line)
-		c.Buttons = append(c.Buttons,
-			messaging.Button{Label: fmt.Sprintf("Keep %d", i+1), Command: "/memory approve " + proposal.ID},
-			messaging.Button{Label: fmt.Sprintf("Drop %d", i+1), Command: "/memory reject " + proposal.ID})
+		if proposal.Origin != "" {
+			heading += " I ask because I had read " + Code(proposal.Origin) + ", and you did not say it yourself."
+		}
+		var lines []string
+		for _, op := range proposal.Operations {
+			if op.Action != memory.Add {
+				lines = append(lines, "Remove: "+op.OldText)
+			}
+			if op.Action != memory.Remove {
+				lines = append(lines, "Add: "+op.Content)
+			}
+		}
+		blocks = append(blocks, heading+"\n"+approval.Show(strings.Join(lines, "\n")))
+		buttons = append(buttons,
+			messaging.Button{Label: "Keep" + number, Command: "/memory approve " + proposal.ID},
+			messaging.Button{Label: "Discard" + number, Command: "/memory reject " + proposal.ID})
 	}
-	return strings.Join(lines, "\n")
+	if len(waiting) > atOnce {
+		blocks = append(blocks, fmt.Sprintf("%d more are waiting; `/memory pending` shows them once these are settled.", len(waiting)-atOnce))
+	}
+	return strings.Join(blocks, "\n\n"), buttons
 }
 
 func memoryHistory(ctx context.Context, store *memory.Store, scope string) (string, error) {

@@ -23,6 +23,7 @@ type People struct {
 // Pairing lets accounts in and out, if the sender may.
 type Pairing interface {
 	ApprovePairing(ctx context.Context, by conversation.Sender, platform, code string, role conversation.Role) (people.Request, conversation.Role, error)
+	DenyPairing(ctx context.Context, by conversation.Sender, platform, code string) (people.Request, error)
 	RevokePairing(ctx context.Context, by conversation.Sender, platform, id string) (account string, err error)
 }
 
@@ -32,7 +33,7 @@ func (p People) Commands() []Command {
 		{Name: "whoami", Summary: "Show your role and accounts", Immediate: true, Run: p.whoami},
 		{Name: "link", Usage: "[CODE]", Summary: "Join another account of yours to this one", Immediate: true, Run: p.link},
 		{Name: "unlink", Usage: "[ACCOUNT]", Summary: "Separate a linked account", Immediate: true, Run: p.unlink},
-		{Name: "pairing", Usage: "[approve PLATFORM CODE | revoke PLATFORM ID]", Summary: "Let people in or out", OwnerOnly: true, Immediate: true, Run: p.pairing},
+		{Name: "pairing", Usage: "[approve|deny PLATFORM CODE | revoke PLATFORM ID]", Summary: "Let people in or out", OwnerOnly: true, Immediate: true, Run: p.pairing},
 	}
 }
 
@@ -81,17 +82,20 @@ func (p People) pairing(ctx context.Context, c *turn.Control) (string, error) {
 		return "", errPrivate
 	case action == "approve" && subject != "":
 		request, _, err := p.Pairing.ApprovePairing(ctx, c.Input.Sender, platform, subject, conversation.Member)
-		return Code(request.Account) + " is now a member.", err
+		return request.Who() + " is now a member.", err
+	case action == "deny" && subject != "":
+		request, err := p.Pairing.DenyPairing(ctx, c.Input.Sender, platform, subject)
+		return request.Who() + " is turned down, and cannot ask again for a day.", err
 	case action == "revoke" && subject != "":
 		account, err := p.Pairing.RevokePairing(ctx, c.Input.Sender, platform, subject)
 		return Code(account) + " is revoked.", err
 	case action != "" && action != "list":
-		return "", errors.New("use /pairing, /pairing approve PLATFORM CODE or /pairing revoke PLATFORM ID")
+		return "", errors.New("use /pairing, /pairing approve PLATFORM CODE, /pairing deny PLATFORM CODE or /pairing revoke PLATFORM ID")
 	}
 	known, err := p.Directory(ctx)
 	var lines []string
 	for _, account := range slices.Sorted(maps.Keys(known.Requests)) {
-		lines = append(lines, fmt.Sprintf("- %s waits with the code %s", Code(account), known.Requests[account].Code))
+		lines = append(lines, fmt.Sprintf("- %s waits with the code %s", known.Requests[account].Who(), known.Requests[account].Code))
 	}
 	for _, account := range slices.Sorted(maps.Keys(known.Paired)) {
 		lines = append(lines, "- "+Code(account)+" is paired")

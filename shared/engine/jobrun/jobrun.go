@@ -45,7 +45,7 @@ func (r Runs) Finish(ctx context.Context, ending *turn.Ending) error {
 	if !ok {
 		return nil
 	}
-	result := schedule.Result{Status: schedule.Failed, Text: ending.Reply.Text}
+	result := schedule.Result{Status: schedule.Failed, Text: ending.Reply.Text, Files: ending.Reply.Files}
 	switch limit, capped := errors.AsType[*spend.CapError](ending.Cause); {
 	case ending.Status == turn.Answered:
 		result.Status = schedule.OK

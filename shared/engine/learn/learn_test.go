@@ -170,7 +170,7 @@ func TestWhatIsLearnedAfterOutsideContentWaits(t *testing.T) {
 		want(t, w.Ask(`1 skill_manage {"action":"delete","name":"meal-plan"}`), "not deleted")
 
 		*review = modeltest.Call("memory", `{"target":"user","action":"add","content":"Tips generously"}`)
-		want(t, w.Ask("/learn"), "A memory change is waiting")
+		want(t, w.Ask("/learn"), "Shall I change USER.md", "Add: Tips generously")
 		want(t, w.Ask("/memory"), "!generously")
 		w.Ask("/memory pending")
 		press(w, 0)

@@ -11,6 +11,7 @@ import (
 	"talaria/shared/engine/command"
 	"talaria/shared/engine/turn"
 	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 	"talaria/shared/state/skill"
 	"talaria/shared/tool"
 	"talaria/shared/tool/remember"
@@ -21,8 +22,8 @@ import (
 type kept struct {
 	lines   []string
 	buttons []messaging.Button
-	// waiting names skills.
-	waiting []string
+	// waiting names skills, and proposals changes to memory.
+	waiting, proposals []string
 }
 
 func (k *kept) add(line string, buttons ...messaging.Button) {
@@ -50,7 +51,7 @@ func keptBy(ending *turn.Ending) (k kept) {
 
 func (k *kept) addMemory(report remember.Report) {
 	if report.Pending != "" {
-		k.add("A memory change is waiting", messaging.Button{Label: "Show it", Command: "/memory pending"})
+		k.proposals = append(k.proposals, report.Pending)
 	} else if report.Change > 0 {
 		k.add("Memory updated", messaging.Button{Label: fmt.Sprintf("Undo memory #%d", report.Change), Command: fmt.Sprint("/memory undo ", report.Change)})
 	}
@@ -66,25 +67,37 @@ func (k *kept) addSkill(report skills.Report) {
 	}
 }
 
-// announcement is one notice for all the skills that a turn left waiting.
-func (r *Reviews) announcement(ctx context.Context, scope string, names []string) (string, []messaging.Button, error) {
-	if len(names) == 0 {
-		return "", nil, nil
+// announcement is one notice for all that a turn left waiting.
+func (r *Reviews) announcement(ctx context.Context, scope string, k kept) (text string, buttons []messaging.Button, _ error) {
+	if len(k.proposals) > 0 {
+		snapshot, err := r.Memory.Read(ctx, scope)
+		if err != nil {
+			return "", nil, err
+		}
+		text, buttons = command.AnnounceMemory(slices.DeleteFunc(snapshot.Pending, func(p memory.Proposal) bool { return !slices.Contains(k.proposals, p.ID) }))
+	}
+	if len(k.waiting) == 0 {
+		return text, buttons, nil
 	}
 	waiting, err := r.Skills.Waiting(ctx, scope, scope == conversation.PersonScope(conversation.OwnerPerson))
 	if err != nil {
 		return "", nil, err
 	}
-	return command.AnnounceSkills(ctx, r.Skills, slices.DeleteFunc(waiting, func(k skill.Skill) bool { return !slices.Contains(names, k.Name) }))
+	more, theirs, err := command.AnnounceSkills(ctx, r.Skills, slices.DeleteFunc(waiting, func(s skill.Skill) bool { return !slices.Contains(k.waiting, s.Name) }))
+	return strings.TrimSpace(text + "\n\n" + more), append(buttons, theirs...), err
 }
 
 func notice(to, id string, address messaging.Address, text string, buttons []messaging.Button) conversation.Letter {
 	return conversation.Letter{Conversation: to, Input: conversation.Input{ID: id + ":learned", Kind: conversation.Notice, Text: text, Buttons: buttons, From: address}}
 }
 
-// askApproval follows a reply with the skills that its turn left waiting.
+// askApproval follows a reply with what its turn left waiting.
 func (r *Reviews) askApproval(ctx context.Context, ending *turn.Ending) error {
-	text, buttons, err := r.announcement(ctx, ending.Scope(), keptBy(ending).waiting)
+	k := keptBy(ending)
+	if !remember.Asks(ending.Input.Profile) {
+		k.proposals = nil // The reply has a footnote.
+	}
+	text, buttons, err := r.announcement(ctx, ending.Scope(), k)
 	if text != "" {
 		ending.Letters = append(ending.Letters, notice(ending.Conversation, ending.Input.ID, ending.Input.From, text, buttons))
 	}
@@ -98,7 +111,7 @@ func (r *Reviews) report(ctx context.Context, ending *turn.Ending) error {
 	if err := json.Unmarshal([]byte(profile.Labels[addressLabel]), &address); err != nil {
 		return fmt.Errorf("read where a review reports: %w", err)
 	}
-	text, buttons, err := r.announcement(ctx, ending.Scope(), k.waiting)
+	text, buttons, err := r.announcement(ctx, ending.Scope(), k)
 	if err != nil {
 		return err
 	}
@@ -113,7 +126,7 @@ func (r *Reviews) report(ctx context.Context, ending *turn.Ending) error {
 	default:
 		text = "The review did not finish. " + ending.Reply.Text
 	}
-	const maxButtons = 12
+	const maxButtons = 24
 	buttons = append(buttons, k.buttons...)
 	ending.Letters = append(ending.Letters, notice(profile.Fork.Conversation, ending.Input.ID, address, text, buttons[:min(len(buttons), maxButtons)]))
 	return nil

@@ -19,6 +19,7 @@ import (
 	"talaria/shared/model"
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 	"talaria/shared/state/skill"
 	"talaria/shared/store"
 )
@@ -41,6 +42,7 @@ const (
 type Reviews struct {
 	Conversations *conversation.Store
 	Skills        *skill.Store
+	Memory        *memory.Store
 	Log           *slog.Logger
 	// MemoryEvery is in user turns, and SkillsEvery in tool iterations. Zero turns that kind off.
 	MemoryEvery, SkillsEvery int
@@ -50,9 +52,9 @@ type Reviews struct {
 }
 
 // NewReviews reads an agent's settings.
-func NewReviews(cfg *config.Config, conversations *conversation.Store, skills *skill.Store, models *llm.Service, log *slog.Logger) *Reviews {
+func NewReviews(cfg *config.Config, conversations *conversation.Store, memories *memory.Store, skills *skill.Store, models *llm.Service, log *slog.Logger) *Reviews {
 	r := &Reviews{
-		Conversations: conversations, Skills: skills, Log: log,
+		Conversations: conversations, Memory: memories, Skills: skills, Log: log,
 		MemoryEvery: cfg.Memory.NudgeInterval, SkillsEvery: cfg.Skills.CreationNudgeInterval, Probability: cfg.ReviewProbability,
 	}
 	if choice := cfg.Auxiliary["background_review"]; choice.Model != "" {
@@ -217,7 +219,7 @@ func (r *Reviews) input(id string, due owed) conversation.Input {
 	if due.Skills {
 		profile.Only = append(profile.Only, "skills_list", "skill_view", "skill_manage")
 	}
-	return conversation.Input{ID: id, Kind: conversation.Chat, Text: instructions(due), Sender: due.Input.Sender, Profile: profile}
+	return conversation.Input{ID: id, Kind: conversation.Chat, Text: instructions(due), System: true, Sender: due.Input.Sender, Profile: profile}
 }
 
 func instructions(due owed) string {

@@ -95,6 +95,9 @@ func (r *run) rejoin(current *conversation.Context, added conversation.Entry) co
 			preface = append(preface, line)
 		}
 	}
+	if last.Taint != "" || added.Taint != "" {
+		added.Own = strings.TrimSpace(last.OwnWords() + "\n" + added.OwnWords())
+	}
 	added.Preface, added.Taint = strings.TrimSpace(strings.Join(preface, "\n")), cmp.Or(last.Taint, added.Taint)
 	added.Message.Text = strings.TrimSpace(last.Message.Text + "\n" + added.Message.Text)
 	added.Message.Images = slices.Concat(last.Message.Images, added.Message.Images)

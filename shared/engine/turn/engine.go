@@ -31,7 +31,9 @@ type Engine struct {
 	Prompt    func(context.Context, conversation.Scene) ([]string, error)
 	Prefaces  []Preface
 	Compactor Compactor
-	Commands  Commands
+	// Check, if set, can send an answer back to the model, once in a turn.
+	Check    Check
+	Commands Commands
 	// AfterCommand are told of each command that ran, and of how things stood before it. They add to its commit.
 	AfterCommand []func(c *Control, before conversation.Scene)
 	Courier      Courier
@@ -71,10 +73,18 @@ type Addition struct {
 	Text, Spoken string
 	Images       []model.Image
 	Taint        string
+	// News is added to Text, unless the model has had it.
+	News []News
 	// Refusal ends the turn with this explanation and no model call. If Silent, nothing is sent.
 	Refusal string
 	Silent  bool
 }
+
+// News is a line about something that may be newer than the system prompt, which is so unless that holds Mark.
+type News struct{ Mark, Line string }
+
+// Check reads an answer before it is sent, and says what the model should mend in it, if anything.
+type Check func(ctx context.Context, scene conversation.Scene, answer string) string
 
 // Compactor shortens a context that is outgrowing its model's window.
 type Compactor interface {

@@ -56,45 +56,13 @@ func (r *run) take(ctx context.Context, input conversation.Input) error {
 		r.steps++
 		return r.command(ctx, input)
 	case conversation.Note:
-		r.note(input)
+		return r.note(ctx, input)
 	case conversation.Retitle:
 		return r.retitle(ctx, input)
 	default:
 		r.relay(input)
 	}
 	return nil
-}
-
-// note puts an input in the history, with no turn.
-func (r *run) note(input conversation.Input) {
-	r.Consume(input.ID)
-	r.ensureSession(input)
-	preface := "[For your information; no reply is due]"
-	if input.Sender.Name != "" {
-		preface = "[Said by " + speaker(input) + "; no reply is due]"
-	}
-	r.Append(conversation.Entry{
-		Message: &model.Message{Role: model.User, Text: r.clean(input.Text)},
-		Preface: preface, Person: input.Sender.Person, Taint: input.Taint,
-	})
-	r.Write(r.Conversations.ListSession(r.Session))
-}
-
-// relay sends a notice or report on. Anything else that no turn waits for is dropped.
-func (r *run) relay(input conversation.Input) {
-	if input.Kind == conversation.Notice || input.Kind == conversation.Report {
-		r.Say(conversation.Reply{
-			To: input.From, Kind: messaging.Notice, Text: r.clean(input.Text),
-			Buttons: input.Buttons, Files: input.Files, Input: input.ID, Receipt: input.Receipt,
-		})
-	}
-	if input.Kind != conversation.Report {
-		r.Consume(input.ID)
-		return
-	}
-	input.Kind, input.Sender = conversation.Note, conversation.Sender{}
-	input.Text = "You sent this message earlier:\n" + input.Text
-	r.Hold(input)
 }
 
 // control acts on the items that arrived during a turn, and holds those that must wait for its end.

@@ -18,8 +18,10 @@ import (
 const (
 	modelTimeout = 11 * time.Minute
 	// maxDelays bounds the times that one turn parks for a busy model.
-	maxDelays    = 20
-	maxOverflows = 3
+	maxDelays = 20
+	// patientDelays, each twice the one before, outlast an outage of two hours.
+	patientDelays = 8
+	maxOverflows  = 3
 	// windowNote is the session's note of a window that the provider named: "model tokens".
 	windowNote = "window"
 
@@ -148,7 +150,7 @@ func (r *run) modelAnswered(ctx context.Context, current *conversation.Context, 
 		if response.CutOff {
 			return r.finish(ctx, Answered, message.Text+"\n\n(Cut off at the model's output limit.)")
 		}
-		return r.finish(ctx, Answered, message.Text)
+		return r.conclude(ctx, message.Text)
 	}
 	turn.Batch = &conversation.Batch{Step: step}
 	for _, call := range message.Calls {
@@ -156,6 +158,20 @@ func (r *run) modelAnswered(ctx context.Context, current *conversation.Context, 
 	}
 	turn.Batches++
 	return r.control(ctx)
+}
+
+// conclude ends the turn with an answer, unless the model is to mend it first.
+func (r *run) conclude(ctx context.Context, answer string) error {
+	if turn := r.Turn; r.Check != nil && !turn.Mending && !turn.Closing {
+		limited, cancel := context.WithTimeout(ctx, askTimeout)
+		fault := guarded(limited, r.Engine, func(ctx context.Context) (string, error) { return r.Check(ctx, r.scene(), answer), nil }).value
+		if cancel(); fault != "" {
+			turn.Mending = true
+			r.Append(conversation.Entry{Message: &model.Message{Role: model.User, Text: r.clean(fault)}})
+			return nil
+		}
+	}
+	return r.finish(ctx, Answered, answer)
 }
 
 func (r *run) modelFailed(ctx context.Context, current *conversation.Context, described llm.Description, cause error) error {
@@ -167,6 +183,11 @@ func (r *run) modelFailed(ctx context.Context, current *conversation.Context, de
 			r.Say(conversation.Reply{To: turn.Input.From, Kind: messaging.Notice, Text: r.clean(wait.Reason), Input: turn.Input.ID})
 		}
 		r.park(conversation.Wait{Until: wait.Until})
+		return nil
+	}
+	if down, ok := errors.AsType[*llm.RefusedError](cause); ok && down.Passing && turn.Input.Profile.Patient && turn.Delays < patientDelays {
+		r.park(conversation.Wait{Until: time.Now().Add(30 * time.Second << turn.Delays)})
+		turn.Delays++
 		return nil
 	}
 	if overflow, ok := errors.AsType[*llm.OverflowError](cause); ok {

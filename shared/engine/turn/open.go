@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -169,16 +170,16 @@ func (r *run) open(ctx context.Context) error {
 	if err := r.openEpoch(ctx, result.value); err != nil {
 		return err
 	}
+	current, err := r.Context(ctx)
+	if err != nil {
+		return err
+	}
+	entry := r.userEntry(input, unheard(current, result.value.additions))
 	for _, id := range r.Turn.Claimed {
 		r.Consume(id)
 	}
 	r.Turn.Claimed = nil
-	entry := r.userEntry(input, result.value.additions)
 	if scene.Rejoined {
-		current, err := r.Context(ctx)
-		if err != nil {
-			return err
-		}
 		entry = r.rejoin(current, entry)
 	}
 	r.Append(entry)
@@ -233,7 +234,7 @@ func (r *run) userEntry(input conversation.Input, additions []Addition) conversa
 		entry.Taint = cmp.Or(entry.Taint, addition.Taint)
 	}
 	if input.Profile.Kind == conversation.Group && !input.System {
-		preface = append(preface, "[From "+speaker(input)+"]")
+		preface, entry.Speaker = append(preface, "[From "+speaker(input)+"]"), input.Sender.Called()
 	}
 	if input.Taint == channel.ForwardedTaint {
 		preface = append(preface, "[All or part of this is forwarded from someone else]")
@@ -242,10 +243,41 @@ func (r *run) userEntry(input conversation.Input, additions []Addition) conversa
 		preface = append(preface, fmt.Sprintf("[In reply to %q]", clip.Runes(input.Quote, maxQuote)))
 	}
 	message.Text, entry.Preface = r.clean(message.Text), r.clean(strings.Join(preface, "\n"))
+	if entry.Taint != "" && entry.Person != "" {
+		entry.Own = r.ownPart(input, message.Text)
+	}
 	return entry
 }
 
-// speaker quotes the name, since its bearer chose it.
-func speaker(input conversation.Input) string {
-	return fmt.Sprintf("%q", clip.Runes(cmp.Or(input.Sender.Name, input.Sender.Person), 64))
+// ownPart is what the sender of a tainted message wrote themselves.
+func (r *run) ownPart(whole conversation.Input, text string) string {
+	own := func(input conversation.Input) bool { return input.Taint == "" || input.Taint == channel.QuotedTaint }
+	var parts []string
+	for _, id := range r.Turn.Claimed {
+		if part, _ := r.Find(id); own(part) {
+			parts = append(parts, part.Text)
+		}
+	}
+	if own(whole) && len(parts) == len(r.Turn.Claimed) {
+		return text // It includes what was spoken.
+	}
+	return r.clean(strings.Join(parts, "\n"))
 }
+
+// unheard turns into text the news that the model has not had yet.
+func unheard(current *conversation.Context, additions []Addition) []Addition {
+	const atOnce = 10
+	for i := range additions {
+		news := slices.DeleteFunc(additions[i].News, func(item News) bool {
+			return slices.ContainsFunc(current.System, func(part string) bool { return strings.Contains(part, item.Mark) }) ||
+				slices.ContainsFunc(current.Entries, func(e conversation.Entry) bool { return strings.Contains(e.Preface, item.Line) })
+		})
+		for _, item := range news[:min(len(news), atOnce)] {
+			additions[i].Text = strings.TrimSpace(additions[i].Text + "\n" + item.Line)
+		}
+	}
+	return additions
+}
+
+// speaker quotes the name, since its bearer chose it.
+func speaker(input conversation.Input) string { return strconv.Quote(input.Sender.Called()) }

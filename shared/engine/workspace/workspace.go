@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -60,9 +61,20 @@ func (w Workspaces) Recorded(scene conversation.Scene) sandbox.Workspace {
 // Describe is a section of the system prompt.
 func (w Workspaces) Describe(_ context.Context, scene conversation.Scene) (string, error) {
 	traits := w.Open(scene).Traits()
-	text := fmt.Sprintf("Your workspace is %s, in the %s sandbox. %s To send the user a file, put MEDIA:path on a line of your reply.", traits.Root, traits.Name, traits.Describe())
+	text := fmt.Sprintf("Your workspace is %s, in the %s sandbox, on %s. %s", traits.Root, traits.Name, system(traits), traits.Describe())
 	if secrets := w.Config.SandboxSecrets(); len(secrets) > 0 && scene.Scope() == conversation.PersonScope(conversation.OwnerPerson) {
 		text += " Commands get these secret variables: " + strings.Join(slices.Sorted(maps.Keys(secrets)), ", ") + "."
 	}
 	return text, nil
+}
+
+func system(traits sandbox.Traits) string {
+	switch {
+	case traits.Name == "ssh":
+		return "another machine"
+	case traits.Name == "local" && runtime.GOOS == "darwin":
+		return "macOS"
+	default:
+		return "Linux"
+	}
 }

@@ -80,7 +80,7 @@ func (g *Gateway) accept(ctx context.Context, d *door, message channel.Incoming)
 		}
 		if group.Scope != "" {
 			// Each sender's thread is apart, as only they get its answers.
-			id, input.Profile = group.Scope+":"+conversation.Digest(id), conversation.Profile{Kind: conversation.Group, Scope: group.Scope}
+			id, input.Profile = group.Scope+":"+conversation.Digest(id), conversation.Profile{Kind: conversation.Group, Scope: group.Scope, Home: group.Chat}
 			break
 		}
 	}

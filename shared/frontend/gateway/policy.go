@@ -66,7 +66,7 @@ func taintOf(known people.Directory, message channel.Incoming) string {
 		return channel.ForwardedTaint
 	}
 	if _, allowed := known.Identify(people.At(message.From), message.QuoteAccount); message.QuoteAccount != "" && !allowed {
-		return "a quoted message"
+		return channel.QuotedTaint
 	}
 	return ""
 }

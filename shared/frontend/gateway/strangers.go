@@ -53,8 +53,9 @@ func (g *Gateway) turnAway(ctx context.Context, d *door, known people.Directory,
 	id, profile := conversation.Place(conversation.Sender{Person: conversation.OwnerPerson}, to)
 	return true, d.conversations.Accept(ctx, id, conversation.Input{
 		ID: "pairing:" + request.Code, Kind: conversation.Notice, From: to, Profile: profile,
-		Text:    fmt.Sprintf("`%s` asks to be let in, with the pairing code `%s`. Approve only if someone you know gave you that code.", account, request.Code),
-		Buttons: []messaging.Button{{Label: "Approve", Command: "/" + approve}},
+		Text: fmt.Sprintf("%s asks to be let in, with the pairing code `%s`. Anyone can choose any name, so approve only if someone you know gave you that code.",
+			request.Who(), request.Code),
+		Buttons: []messaging.Button{{Label: "Approve", Command: "/" + approve}, {Label: "Deny", Command: "/pairing deny " + from.Platform + " " + request.Code}},
 	})
 }
 

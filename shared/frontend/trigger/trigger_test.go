@@ -75,7 +75,7 @@ func (r route) post(request *http.Request) string {
 	before, response := len(r.Chat.Texts()), httptest.NewRecorder()
 	webhook.New(r.Store.Store, r.World, slog.New(slog.DiscardHandler)).ServeHTTP(response, request)
 	r.Settle()
-	return fmt.Sprint(response.Code, r.Chat.Texts()[before:])
+	return strings.ReplaceAll(fmt.Sprint(response.Code, r.Chat.Texts()[before:]), "⏰ **git-hub**\n\n", "")
 }
 
 func TestOnlySignedEventsThatPassTheFilterRunAndOnlyOnce(t *testing.T) {
@@ -106,8 +106,12 @@ func TestOnlySignedEventsThatPassTheFilterRunAndOnlyOnce(t *testing.T) {
 	if got, want := r.Model.Requests()[0].Last().Text, "issues 12345678901234567890: Crash {action} (none)"; !strings.HasSuffix(got, want) {
 		t.Errorf("the prompt is %q, want %q", got, want)
 	}
+	reply := r.Input("owner", "more?")
+	reply.Quote = "⏰ git-hub\n\nsummary"
+	r.Send(reply)
+	r.Settle()
 	if status := r.Ask("/status"); !strings.Contains(status, "the webhook git-hub") {
-		t.Errorf("the result did not taint its chat: %s", status)
+		t.Errorf("a reply to the result did not taint its chat: %s", status)
 	}
 	if err := trigger.Remove(t.Context(), r.Agent().Jobs, "git-hub"); err != nil {
 		t.Fatal(err)

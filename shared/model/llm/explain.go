@@ -45,7 +45,7 @@ func (r route) explain(f failure) error {
 		reason = fmt.Sprintf("%s refused the request (%s). Choose another model with /model, or start afresh with /new.", r.name, detail)
 	}
 	// The provider's own error is no cause: it may quote the key.
-	return &RefusedError{Reason: reason}
+	return &RefusedError{Reason: reason, Passing: f.kind == passing || f.kind == unreachable || f.kind == rateLimit}
 }
 
 func (r route) keySetting() string {

@@ -74,6 +74,8 @@ type RefusedError struct {
 	// Reason gives the cause and the remedy in words for a chat, and holds no secret.
 	Reason string
 	Cause  error
+	// Passing means that the provider was down or out of reach, which may end by itself after all.
+	Passing bool
 }
 
 func (e *RefusedError) Error() string { return e.Reason }

@@ -71,12 +71,24 @@ func (s *Store) ReadContext(ctx context.Context, session Session) (*Context, err
 	return &known, nil
 }
 
-// OwnWords lists what people wrote themselves, less whatever they forwarded or quoted from others.
+// OwnWords is what a person wrote in the entry, less whatever they forwarded or quoted from others.
+func (e Entry) OwnWords() string {
+	switch {
+	case e.Message.Role != model.User || e.Person == "":
+		return ""
+	case e.Taint == "":
+		return e.Message.Text
+	default:
+		return e.Own
+	}
+}
+
+// OwnWords lists those of all the entries that have any.
 func OwnWords(entries []Entry) []string {
 	var said []string
 	for _, entry := range entries {
-		if entry.Message.Role == model.User && entry.Person != "" && entry.Taint == "" {
-			said = append(said, entry.Message.Text)
+		if own := entry.OwnWords(); own != "" {
+			said = append(said, own)
 		}
 	}
 	return said

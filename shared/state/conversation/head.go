@@ -75,6 +75,8 @@ type Turn struct {
 	Failures map[string]int `json:"failures,omitempty"`
 	// Footnotes, by tool, are added to the reply whatever the model says.
 	Footnotes Notes `json:"footnotes,omitempty"`
+	// Mending means that an answer was sent back to the model.
+	Mending bool `json:"mending,omitempty"`
 	// Closing means that the model has been asked for its last word.
 	Closing bool `json:"closing,omitempty"`
 	// Conclude asks for that last word as soon as the batch ends.

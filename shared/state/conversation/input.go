@@ -1,8 +1,10 @@
 package conversation
 
 import (
+	"cmp"
 	"time"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/base/messaging"
 )
 
@@ -61,6 +63,10 @@ type Input struct {
 	// Buttons and Files go with a Notice or Report.
 	Buttons []messaging.Button `json:"buttons,omitempty"`
 	Files   []File             `json:"files,omitempty"`
+	// About, on a Report, says what it is in words that hold no outside content.
+	About string `json:"about,omitempty"`
+	// Unread, on a Note, means that it is a Report whose text stays out of the context until it is read.
+	Unread bool `json:"unread,omitempty"`
 	// Receipt, on a Notice or Report, is handed to the outbox's observer with the outcome.
 	Receipt string `json:"receipt,omitempty"`
 	// Failed, on a ChildResult, says that the text is an explanation and not a summary.
@@ -109,6 +115,9 @@ type Sender struct {
 	Name    string `json:"name,omitempty"`
 }
 
+// Called is their name, or their id if they have none.
+func (s Sender) Called() string { return clip.Runes(cmp.Or(s.Name, s.Person), 64) }
+
 // PersonScope is the scope of a person's own data. It is also the id of their
 // direct conversation. Ids and scopes never hold a slash.
 func PersonScope(person string) string { return "person:" + person }
@@ -153,6 +162,10 @@ type Profile struct {
 	MaxCalls int `json:"max_calls,omitempty"`
 	// Unattended turns have nobody to ask, and show no progress.
 	Unattended bool `json:"unattended,omitempty"`
+	// Patient turns get no second chance, so they wait for a model that is out of reach.
+	Patient bool `json:"patient,omitempty"`
+	// Home, if set, is the chat for whatever is sent later, in place of the one that the input came from.
+	Home messaging.Address `json:"home,omitzero"`
 	// Yolo approves every action.
 	Yolo bool `json:"yolo,omitempty"`
 	// Job is the id of the job or route that the turn runs for.

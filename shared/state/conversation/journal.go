@@ -24,6 +24,10 @@ type Entry struct {
 	Preface string `json:"preface,omitempty"`
 	// Person wrote this user message. It is empty for what Talaria itself tells the model.
 	Person string `json:"person,omitempty"`
+	// Speaker is that person's name, in a group.
+	Speaker string `json:"speaker,omitempty"`
+	// Own is what Person wrote themselves, if outside content came along with it and so the entry has a Taint.
+	Own string `json:"own,omitempty"`
 	// Opens marks the message that starts a turn.
 	Opens bool `json:"opens,omitempty"`
 	// Summary marks a message that stands for earlier ones.

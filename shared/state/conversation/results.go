@@ -3,6 +3,7 @@ package conversation
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path"
 	"unicode/utf8"
@@ -55,4 +56,25 @@ func (s *Store) CopyResults(ctx context.Context, from, to string) error {
 		}
 	}
 	return err
+}
+
+// StoreTainted is StoreResult for outside content that is in no entry of the session.
+func (s *Store) StoreTainted(ctx context.Context, session, text, taint string) (id string, err error) {
+	if _, err := s.Store.Blobs.Put(ctx, s.taintBlob(session, Digest(text)[:12]), []byte(taint), store.BlobCondition{}); err != nil {
+		return "", fmt.Errorf("store a report: %w", err)
+	}
+	return s.StoreResult(ctx, session, text)
+}
+
+func (s *Store) taintBlob(session, id string) string {
+	return s.SessionBlobs(session) + "result-" + id + "-taint"
+}
+
+// ResultTaint is what StoreTainted was given, and empty for any other result.
+func (s *Store) ResultTaint(ctx context.Context, session, id string) (string, error) {
+	blob, err := s.Store.Blobs.Get(ctx, s.taintBlob(session, id))
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil
+	}
+	return string(blob.Data), err
 }

@@ -70,6 +70,27 @@ func apply(entries []string, operations []Operation) ([]string, error) {
 	return entries, nil
 }
 
+// bind returns the operations with each OldText as the whole entry that it finds now. With exact, it must be that already.
+func bind(entries []string, operations []Operation, exact bool) (bound []Operation, err error) {
+	for _, op := range operations {
+		if op.Action == Replace || op.Action == Remove {
+			if exact && !slices.Contains(entries, op.OldText) {
+				return nil, refuse(fmt.Sprintf("the entry %.80q has changed or gone since, so this can only be discarded", op.OldText))
+			}
+			at, err := find(entries, tidy(op.OldText))
+			if err != nil {
+				return nil, err
+			}
+			op.OldText = entries[at]
+		}
+		if entries, err = apply(entries, []Operation{op}); err != nil {
+			return nil, err
+		}
+		bound = append(bound, op)
+	}
+	return bound, nil
+}
+
 func check(content string) error {
 	if content == "" {
 		return refuse("the content is empty")

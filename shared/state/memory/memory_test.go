@@ -131,9 +131,10 @@ func TestAReplacedEntryIsShownAndCanBeRestored(t *testing.T) {
 }
 
 func TestOnlyAPersonsOwnWordsCountAsAQuote(t *testing.T) {
-	said := []string{"read that page, and remember that I like green tea", "我喜欢绿茶"}
+	said := []string{"read that page, and remember that I like green tea", "我喜欢绿茶", "I don't eat pork"}
 	for content, want := range map[string]bool{
 		"The user likes green tea.": true, "喜欢绿茶": true, "Likes green tea from evil.example": false, "Does not like tea": false, "the user": false,
+		"Eats pork": false, "Don't eat pork": true,
 	} {
 		if got := Quotes(Edit{Operations: []Operation{{Action: Add, Content: content}}}, said); got != want {
 			t.Errorf("Quotes(%q) = %t, want %t", content, got, want)

@@ -33,12 +33,15 @@ func (p Proposal) Summary() string {
 	return p.Target.FileName() + ": " + strings.Join(parts, ", ")
 }
 
-// Propose stores an edit without making it. One that could not be made now is refused at once.
+// Propose stores an edit without making it, bound to the entries that it would change. One that could not be made now is refused at once.
 func (s *Store) Propose(ctx context.Context, scope string, edit Edit, origin string) (Proposal, Outcome, error) {
 	proposal := Proposal{Edit: edit, Origin: origin}
-	proposal.ID = fmt.Sprintf("%x", sha256.Sum256([]byte(proposal.Summary())))[:12]
-	outcome, err := s.update(ctx, scope, edit.Key, func(r *record) (Change, error) {
+	outcome, err := s.update(ctx, scope, edit.Key, func(r *record) (_ Change, err error) {
 		none := Change{Target: edit.Target}
+		if proposal.Operations, err = bind(r.Files[edit.Target], edit.Operations, false); err != nil {
+			return none, err
+		}
+		proposal.Exact, proposal.ID = true, fmt.Sprintf("%x", sha256.Sum256([]byte(proposal.Summary())))[:12]
 		trial := record{Files: map[Target][]string{edit.Target: r.Files[edit.Target]}, Corrected: maps.Clone(r.Corrected)}
 		if _, err := s.edit(&trial, edit); err != nil {
 			return none, err
@@ -73,7 +76,10 @@ func (s *Store) Decide(ctx context.Context, scope, id string, approve bool, key 
 const glue = " a an the is are was be has have of to in on at and user users s their they them his her he she " +
 	"name named called prefers preference "
 
-// Quotes reports whether an edit says nothing but what the person said: each of its words, less
+// negations must not be dropped from a quote: "I don't eat pork" holds all the words of "eats pork".
+const negations = "not t no never nor dont cannot without nicht kein keine pas non nunca não niet не 不 没"
+
+// Quotes reports whether an edit only adds what the person said: each of its words, less
 // glue and endings, must come from one of their own messages.
 func Quotes(edit Edit, said []string) bool {
 	spoken := make([]map[string]bool, len(said))
@@ -84,15 +90,12 @@ func Quotes(edit Edit, said []string) bool {
 		}
 	}
 	for _, op := range edit.Operations {
-		text := op.Content
-		if op.Action == Remove {
-			text = op.OldText
-		}
-		needed := words(text)
+		needed := words(op.Content)
 		covers := func(message map[string]bool) bool {
-			return !slices.ContainsFunc(needed, func(word string) bool { return !message[word] })
+			return !slices.ContainsFunc(needed, func(word string) bool { return !message[word] }) &&
+				!slices.ContainsFunc(words(negations), func(word string) bool { return message[word] && !slices.Contains(needed, word) })
 		}
-		if len(needed) == 0 || !slices.ContainsFunc(spoken, covers) {
+		if op.Action != Add || len(needed) == 0 || !slices.ContainsFunc(spoken, covers) {
 			return false
 		}
 	}

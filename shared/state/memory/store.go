@@ -60,6 +60,8 @@ type Edit struct {
 	Operations []Operation `json:"operations"`
 	// Author says who made it, for the history.
 	Author string `json:"author"`
+	// Exact means that each OldText is a whole entry, and fits no other.
+	Exact bool `json:"exact,omitempty"`
 	// Key, unless empty, makes a second edit with the same key do nothing.
 	Key string `json:"-"`
 	// AsOf, for a review, is the time of what it has read. Any correction since then wins over it.
@@ -116,6 +118,11 @@ func (s *Store) edit(r *record, edit Edit) (Change, error) {
 		return change, refuse("this file was corrected after the conversation that you read, and the correction stands")
 	}
 	before := s.file(*r, edit.Target)
+	if edit.Exact {
+		if _, err := bind(before.Entries, edit.Operations, true); err != nil {
+			return change, err
+		}
+	}
 	after, err := apply(before.Entries, edit.Operations)
 	if err != nil {
 		return change, err

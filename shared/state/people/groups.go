@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"talaria/shared/base/messaging"
 	"talaria/shared/state/conversation"
@@ -24,6 +27,8 @@ var groupName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,31}$`)
 type Membership struct {
 	Scope string            `json:"scope"`
 	Chat  messaging.Address `json:"chat"`
+	// Name is the one that they go by there.
+	Name string `json:"name,omitempty"`
 }
 
 // Place is conversation.Place, with joined groups in one scope and one main conversation.
@@ -106,10 +111,69 @@ func (s Store) memberKey(person, scope string) store.Key {
 	return store.Key{Partition: store.Partition(s.Config.Agent, "member", person), Sort: scope}
 }
 
-// Enrol is the write that notes that a person has spoken in a group's chat.
-func (s Store) Enrol(person, scope string, chat messaging.Address) store.Write {
+// Enrol returns the writes that note that a person has spoken in a group's chat. The group's record only points to the person's.
+func (s Store) Enrol(sender conversation.Sender, scope string, chat messaging.Address) []store.Write {
 	chat = messaging.Address{Platform: chat.Platform, Chat: chat.Chat, Group: true}
-	return store.Put(store.Item{Key: s.memberKey(person, scope), Data: store.Encode(Membership{scope, chat}), Expires: time.Now().Add(membershipLifetime)})
+	expires := time.Now().Add(membershipLifetime)
+	return []store.Write{
+		store.Put(store.Item{Key: s.memberKey(sender.Person, scope), Data: store.Encode(Membership{scope, chat, sender.Called()}), Expires: expires}),
+		store.Put(store.Item{Key: store.Key{Partition: s.membersPartition(scope), Sort: sender.Person}, Expires: expires}),
+	}
+}
+
+func (s Store) membersPartition(scope string) string {
+	return store.Partition(s.Config.Agent, "members", scope)
+}
+
+// MemberNames lists up to limit of those who have spoken to the bot in a group.
+func (s Store) MemberNames(ctx context.Context, scope string, limit int) ([]string, error) {
+	items, err := s.Table.Query(ctx, store.Query{Partition: s.membersPartition(scope), Limit: limit})
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(items))
+	var reads errgroup.Group
+	for i, item := range items {
+		reads.Go(func() error {
+			membership, _, err := store.Load[Membership](ctx, s.Table, s.memberKey(item.Sort, scope))
+			names[i] = membership.Name
+			return err
+		})
+	}
+	err = reads.Wait()
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), err
+}
+
+// GroupsOf lists the names of a person's groups. One with no name is left out.
+func (s Store) GroupsOf(ctx context.Context, person string) (names []string, _ error) {
+	var known Directory
+	var memberships []Membership
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		known, err = s.Directory(ctx)
+		return err
+	})
+	reads.Go(func() (err error) {
+		memberships, err = store.List[Membership](ctx, s.Table, store.Query{Partition: s.memberKey(person, "").Partition})
+		return err
+	})
+	err := reads.Wait()
+	for _, membership := range memberships {
+		if _, now := known.Place(conversation.Sender{}, membership.Chat); now.Scope == membership.Scope && known.NameOf(now.Scope) != "" {
+			names = append(names, known.NameOf(now.Scope))
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// GroupOf is Membership with the roster as it is now.
+func (s Store) GroupOf(ctx context.Context, person, name string) (Membership, error) {
+	known, err := s.Directory(ctx)
+	if err != nil {
+		return Membership{}, err
+	}
+	return s.Membership(ctx, known, person, strings.TrimSpace(name))
 }
 
 // Expel is the write that ends a membership, until the person speaks in the group again.

@@ -16,6 +16,7 @@ import (
 const (
 	requestLifetime = time.Hour
 	requestEvery    = 10 * time.Minute
+	deniedFor       = 24 * time.Hour
 	maxRequests     = 3
 	maxMisses       = 5
 	lockOut         = time.Hour
@@ -64,6 +65,9 @@ func (s Store) Request(ctx context.Context, wish Request) (made Request, err err
 // MayRequest reports whether a stranger is due a code.
 func (r *Roster) MayRequest(account string) bool {
 	platform := platformOf(account)
+	if time.Now().Before(r.Denied[account]) {
+		return false
+	}
 	if earlier, waiting := r.Requests[account]; waiting {
 		return time.Until(earlier.Expires) <= requestLifetime-requestEvery
 	}
@@ -142,6 +146,32 @@ func (s Store) Revoke(ctx context.Context, platform, id string) error {
 		}
 		return nil
 	})
+}
+
+// Who names the stranger in Markdown. The name is of their own choosing, so it stays text.
+func (r Request) Who() string {
+	name := strings.Join(strings.Fields(strings.ReplaceAll(r.Name, "`", "'")), " ")
+	if name == "" {
+		return "`" + r.Account + "`"
+	}
+	return "`" + name + "` (`" + r.Account + "`)"
+}
+
+// Deny turns down the stranger who has a code. They are not told, and get no new code for a day.
+func (s Store) Deny(ctx context.Context, platform, code string) (denied Request, err error) {
+	err = s.edit(ctx, func(d *Directory) error {
+		for account, request := range d.Requests {
+			if platformOf(account) == platform && request.Code == typedCode(code) {
+				denied = request
+				delete(d.Requests, account)
+				maps.DeleteFunc(d.Denied, func(_ string, until time.Time) bool { return time.Now().After(until) })
+				set(&d.Denied, account, time.Now().Add(deniedFor))
+				return nil
+			}
+		}
+		return fmt.Errorf("nobody on %s waits with the code %.16q any more", platform, code)
+	})
+	return denied, err
 }
 
 // Welcome is the notice for a stranger who was approved, and the conversation that sends it.

@@ -42,6 +42,8 @@ type Roster struct {
 	Names  map[string]string `json:"names,omitempty"`
 	// Changed says when an account or a group's scope last came to mean something else.
 	Changed map[string]time.Time `json:"changed,omitempty"`
+	// Denied holds, for strangers who were turned down, when they may ask again.
+	Denied map[string]time.Time `json:"denied,omitempty"`
 }
 
 // Store keeps one agent's roster.

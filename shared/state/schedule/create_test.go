@@ -133,8 +133,12 @@ func TestWhatLastsAsksFirst(t *testing.T) {
 		world(t, setup, func(t *testing.T, w *agenttest.World) {
 			w.Ask("go")
 			equal(t, fmt.Sprintf("waits, for %+v", tc), len(allJobs(t, w)) == 0, tc.asks)
+			if strings.Contains(tc.arguments, "monitor_") { // A yes would have the watch tried.
+				contains(t, w.Chat.Texts()[0], "May I go ahead?")
+				return
+			}
 			w.Ask("yes")
-			equal(t, "taint kept", allJobs(t, w)[0].Taint != "", tc.tainted)
+			equal(t, "taint kept", allJobs(t, w)[0].Taint != "", tc.tainted && !tc.asks)
 		})
 	}
 }

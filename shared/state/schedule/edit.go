@@ -23,6 +23,8 @@ type Draft struct {
 	Repeat                                       *int
 	NoAgent                                      *bool
 	Skills, Toolsets, Fields                     *[]string
+	// Vouched means that the person approved the whole job, or wrote it.
+	Vouched bool
 }
 
 // Terminal is the scene of the owner at the command line.
@@ -71,7 +73,14 @@ func (s *Store) Amend(ctx context.Context, scene conversation.Scene, job Job, dr
 	setList(&job.Watch.Fields, draft.Fields)
 	job.NoAgent = *cmp.Or(draft.NoAgent, &job.NoAgent)
 	job.Name = cmp.Or(strings.Join(strings.Fields(job.Name), " "), defaultName(job))
-	job.Taint = cmp.Or(job.Taint, scene.Taint, scene.Session.Taint)
+	switch {
+	case draft.Vouched:
+		job.Taint, job.Unvetted = "", false
+	case scene.Taint != "":
+		job.Taint, job.Unvetted = scene.Taint, true
+	case !job.Reminder() && (draft.Prompt != nil || draft.URL != nil):
+		job.Taint = cmp.Or(job.Taint, scene.Session.Taint)
+	}
 	if err := s.checkPowers(scene, &job); err != nil {
 		return job, err
 	}

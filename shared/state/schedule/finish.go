@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"talaria/shared/base/clip"
+	"talaria/shared/base/messaging"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
@@ -26,6 +27,7 @@ type Result struct {
 	// Status is OK, Failed or OverBudget, or Unchanged if Prepare skipped the turn.
 	Status Status
 	Text   string
+	Files  []conversation.File
 }
 
 // Closing belongs in the last commit of a run's turn.
@@ -43,6 +45,7 @@ type closing struct {
 	job         Job
 	run         Run
 	text, taint string
+	files       []conversation.File
 	memory      memory
 	stale       []string
 }
@@ -57,7 +60,7 @@ func (r *Runner) Finish(ctx context.Context, scene conversation.Scene, run Run, 
 		return Closing{}, err
 	}
 	run.Status, run.Finished = result.Status, time.Now().UTC()
-	c := &closing{Runner: r, job: job, run: run, text: result.Text, taint: cmp.Or(scene.Session.Taint, scene.Input.Taint)}
+	c := &closing{Runner: r, job: job, run: run, text: result.Text, files: result.Files, taint: cmp.Or(scene.Session.Taint, scene.Input.Taint)}
 	if c.memory, _, err = store.Load[memory](ctx, r.Conversations.Store.Table, r.memoryKey(job.ID)); err != nil {
 		return Closing{}, err
 	}
@@ -111,7 +114,9 @@ func (c *closing) succeeded(ctx context.Context, scene conversation.Scene) (err 
 		return nil
 	}
 	c.memory.Output, c.memory.Taint = clip.Bytes(c.text, maxRemembered), c.taint
-	c.Letters, err = c.address(ctx, &c.run, c.job.Deliver, clip.Bytes(c.text, maxReportBytes)+c.run.lateness(c.job), c.taint)
+	report := c.job.report(c.job.Headed(clip.Bytes(c.text, maxReportBytes))+c.run.lateness(c.job), c.taint)
+	report.Files = c.files
+	c.Letters, err = c.address(ctx, &c.run, c.job.Deliver, report)
 	return err
 }
 
@@ -164,7 +169,7 @@ func (c *closing) failed(ctx context.Context) (err error) {
 		return nil
 	case timed && job.State == Scheduled && job.Failures >= c.Config.Cron.PauseAfterFailures:
 		job.State, job.Next, job.PausedReason = Paused, time.Time{}, fmt.Sprintf("it failed %d times in a row", job.Failures)
-		text = fmt.Sprintf("I have paused the job %q, because %s. %s\n\n`/cron resume %s` starts it again.", job.Name, job.PausedReason, c.run.Error, job.ID)
+		text = fmt.Sprintf("I have paused the job %q, because %s. %s", job.Name, job.PausedReason, c.run.Error)
 		return c.alert(ctx, text)
 	case job.Failures > 1, timed && time.Until(job.Next) < soonAgain:
 		return nil
@@ -172,7 +177,7 @@ func (c *closing) failed(ctx context.Context) (err error) {
 	if job.Origin.Reachable() {
 		targets = []Target{job.Origin}
 	}
-	c.Letters, err = c.address(ctx, &c.run, targets, text, c.taint)
+	c.Letters, err = c.address(ctx, &c.run, targets, job.report(text, c.taint))
 	return err
 }
 
@@ -190,7 +195,9 @@ func (c *closing) alert(ctx context.Context, text string) error {
 	default:
 		targets = c.job.Deliver
 	}
-	c.Letters, err = c.address(ctx, &c.run, targets, text, c.taint)
+	report := c.job.report(text, c.taint)
+	report.Buttons = []messaging.Button{{Label: "Resume", Command: "/cron resume " + c.job.ID}}
+	c.Letters, err = c.address(ctx, &c.run, targets, report)
 	if c.job.Creator.Role != conversation.Owner {
 		c.tellOwner(home)
 	}

@@ -64,9 +64,11 @@ type Job struct {
 	Scope   string              `json:"scope"`
 	Creator conversation.Sender `json:"creator"`
 	Created time.Time           `json:"created_at"`
-	// Turn is the input that led to the job, and Taint any outside content that its session had read.
+	// Turn is the input that led to the job. Taint is any outside content that its session had read, unless the person vouched for the job.
 	Turn  string `json:"turn,omitempty"`
 	Taint string `json:"taint,omitempty"`
+	// Unvetted means that the very turn that read that content wrote the job, and nobody was asked. Only then does its text taint a reader.
+	Unvetted bool `json:"unvetted,omitempty"`
 
 	version int64
 }

@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -133,14 +134,45 @@ func (s *Store) putRun(run Run, read int64) store.Write {
 }
 
 // address makes a run's reports, and notes them as pending.
-func (s *Store) address(ctx context.Context, run *Run, targets []Target, text, taint string) (letters []conversation.Letter, _ error) {
+func (s *Store) address(ctx context.Context, run *Run, targets []Target, report conversation.Input) (letters []conversation.Letter, _ error) {
 	chats, err := s.reach(ctx, targets)
 	for _, chat := range chats {
 		receipt := receipt(*run, chat.String())
 		run.Deliveries = append(run.Deliveries, Delivery{Target: chat.String(), Conversation: chat.Conversation, Status: "pending"})
-		letters = append(letters, chat.Letter(conversation.Input{ID: receipt, Kind: conversation.Report, Text: text, Taint: taint, Receipt: receipt}))
+		report.ID, report.Kind, report.Receipt = receipt, conversation.Report, receipt
+		letters = append(letters, chat.Letter(report))
 	}
 	return letters, err
+}
+
+// Headed puts the job's name at the head of its result. A name that only repeats the start of that is left
+// out, and a route that passes events on sends them as its template has them.
+func (j Job) Headed(result string) string {
+	name := markdownMarks.ReplaceAllString(j.Name, `\$0`)
+	repeats := j.NoAgent && strings.HasPrefix(strings.ToLower(conversation.Title(result)), strings.ToLower(j.Name))
+	switch {
+	case j.Reminder() && j.When.Kind == OnEvent:
+		return result
+	case j.Reminder() && repeats:
+		return "⏰ Reminder: " + result
+	case j.Reminder():
+		return "⏰ **" + name + "**: " + result
+	case repeats:
+		return "⏰ " + result
+	default:
+		return "⏰ **" + name + "**\n\n" + result
+	}
+}
+
+var markdownMarks = regexp.MustCompile("[\\\\*_`~\\[\\]]")
+
+// report is a message about a job.
+func (j Job) report(text, taint string) conversation.Input {
+	about := fmt.Sprintf("the result of the job %q", j.Name)
+	if j.Unvetted {
+		about = "a reminder"
+	}
+	return conversation.Input{Text: text, Taint: taint, About: about}
 }
 
 func receipt(run Run, target string) string {

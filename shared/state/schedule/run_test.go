@@ -98,7 +98,7 @@ func TestASlowJobDoesNotHoldUpAQuickOne(t *testing.T) {
 		time.Sleep(time.Hour)
 		equal(t, "on time", during(w, 0), "quick")
 		time.Sleep(15 * time.Minute)
-		contains(t, strings.Join(w.Chat.Texts(), "|"), "quick|slow slow")
+		contains(t, strings.Join(w.Chat.Texts(), "|"), "quick|⏰ **slow**\n\nslow slow")
 	})
 }
 
@@ -116,7 +116,7 @@ func TestEachResultReachesOnlyItsOwnChat(t *testing.T) {
 		w.Pass(time.Hour)
 		reached := map[string]string{}
 		for _, message := range w.Chat.Messages()[2:] {
-			reached[message.To.Chat+"/"+message.To.Thread] += message.Piece.Plain
+			reached[message.To.Chat+"/"+message.To.Thread] += heading.ReplaceAllString(message.Piece.Plain, "")
 		}
 		equal(t, "results", fmt.Sprint(reached), "map[bob/:result B team/12:result A]")
 		live := w.Ask(`{"action":"list"}`)
@@ -166,7 +166,7 @@ func TestRepeatedFailuresAlertOnceAndPause(t *testing.T) {
 	world(t, agenttest.Setup{Script: modeltest.Sequence(modeltest.Reply{Status: 400, Error: "broken"})}, func(t *testing.T, w *agenttest.World) {
 		w.Ask("/cron add every 1h news")
 		sent := during(w, 24*time.Hour)
-		contains(t, sent, "paused", "5 times in a row", "/cron resume")
+		contains(t, sent+fmt.Sprint(w.Chat.Messages()[1].Buttons), "paused", "5 times in a row", "/cron resume")
 		equal(t, "messages after the first", strings.Count(sent, "|"), 0)
 		equal(t, "failed runs", strings.Count(history(t, w, allJobs(t, w)[0]), "failed: "), 5)
 		equal(t, "items left due", len(w.Overdue()), 0)
@@ -216,4 +216,15 @@ func TestOnlyTheLatestResultsAreKept(t *testing.T) {
 		w.Ask("/cron remove news")
 		equal(t, "kept after removal", len(kept()), 0)
 	})
+}
+
+func TestAResultCarriesItsJobsName(t *testing.T) {
+	for want, job := range map[string]schedule.Job{
+		"⏰ **Morning news**\n\nCall Mum": {Name: "Morning news"},
+		"⏰ **a\\*b\\[c**\n\nCall Mum":    {Name: "a*b[c"},
+		"⏰ **Family**: Call Mum":         {Name: "Family", NoAgent: true},
+		"⏰ Reminder: Call Mum":           {Name: "call mum", NoAgent: true},
+	} {
+		equal(t, "the message", job.Headed("Call Mum"), want)
+	}
 }

@@ -34,7 +34,10 @@ func Here(scene conversation.Scene) Target {
 	if profile.Kind != conversation.Direct && profile.Kind != conversation.Group {
 		return Target{}
 	}
-	to.Message = ""
+	if profile.Home.Platform != "" {
+		return Target{To: profile.Home, Conversation: profile.Scope, Kind: profile.Kind, Scope: profile.Scope}
+	}
+	to.Message, to.Awaited = "", false
 	if to.Apart { // What is sent later starts a thread of its own.
 		to.Thread, to.Extra, to.Apart, scene.Conversation = "", nil, false, profile.Scope
 	}
@@ -149,6 +152,9 @@ func (s *Store) targets(ctx context.Context, scene conversation.Scene, list stri
 	for name := range strings.SplitSeq(list, ",") {
 		found, err := s.lookUp(cmp.Or(strings.TrimSpace(name), "origin"), here, homes)
 		if err != nil {
+			found, err = s.group(ctx, scene, name, err)
+		}
+		if err != nil {
 			return nil, err
 		}
 		targets = append(targets, found...)
@@ -188,7 +194,7 @@ func (s *Store) lookUp(name string, here Target, homes map[string]Target) ([]Tar
 		}
 		return all, nil
 	}
-	return nil, fmt.Errorf("%.64q is not a delivery target; use origin, home, local, all, PLATFORM or PLATFORM:CHAT[:THREAD], where the platforms are %s",
+	return nil, fmt.Errorf("%.64q is not a delivery target; use origin, home, local, all, the name of a group of yours, PLATFORM or PLATFORM:CHAT[:THREAD], where the platforms are %s",
 		name, strings.Join(s.Platforms, ", "))
 }
 

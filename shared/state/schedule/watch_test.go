@@ -63,7 +63,7 @@ func TestAWatchCallsTheModelOnlyForNews(t *testing.T) {
 		t.Errorf("the model was told %q", prompt)
 	}
 	equal(t, "afterwards", look(), "")
-	contains(t, w.Ask("/status"), "Tainted")
+	equal(t, "the chat is tainted", strings.Contains(w.Ask("/status"), "Tainted"), false)
 	contains(t, history(t, w, allJobs(t, w)[0]), "unchanged, run by hand|ok, ", "|baseline")
 }
 

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -67,8 +68,11 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 func during(w *agenttest.World, span time.Duration) string {
 	before := len(w.Chat.Texts())
 	w.Pass(span)
-	return strings.Join(w.Chat.Texts()[before:], "|")
+	return heading.ReplaceAllString(strings.Join(w.Chat.Texts()[before:], "|"), "")
 }
+
+// heading is the name ahead of a result, which has a test of its own.
+var heading = regexp.MustCompile(`⏰ (\*\*.*?\*\*(\n\n|: )|Reminder: )?`)
 
 func allJobs(t *testing.T, w *agenttest.World) []schedule.Job {
 	t.Helper()

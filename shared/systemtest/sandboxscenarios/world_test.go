@@ -29,6 +29,9 @@ func puppet(r modeltest.Request) modeltest.Reply {
 	for _, message := range r.Messages {
 		switch message.Role {
 		case model.User:
+			if strings.HasPrefix(message.Text, "[Your answer was not sent") { // It mends nothing.
+				continue
+			}
 			orders, results, batches = message.Text, nil, 0
 		case model.Tool:
 			results = append(results, message.Text)

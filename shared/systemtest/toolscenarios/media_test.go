@@ -31,7 +31,7 @@ func picture(t *testing.T) string {
 func saved(t *testing.T, w *agenttest.World) []byte {
 	t.Helper()
 	requests := w.Model.Requests()
-	_, rest, _ := strings.Cut(requests[len(requests)-1].Last().Text, `"file_path":"`)
+	_, rest, _ := strings.Cut(fmt.Sprint(requests[len(requests)-1].Messages), `"file_path":"`)
 	name, _, _ := strings.Cut(rest, `"`)
 	data, err := sandbox.ReadFile(t.Context(), w.Agent().Workspace(conversation.Scene{Input: w.Input(conversation.OwnerPerson, "")}), name)
 	if err != nil {

@@ -15,7 +15,7 @@ func TestMessageReachesAnotherChatOnce(t *testing.T) {
 	send := through("send_message", `{"target":"telegram","message":"Dinner at 8"}`)
 	contains(t, w.Ask(through("send_message", `{"action":"list"}`)), "telegram:-100")
 	contains(t, w.Ask(through("send_message", `{"target":"pigeon","message":"x"}`)), "not a delivery target")
-	contains(t, w.AskAs("guest", send), "no tool named")
+	contains(t, w.AskAs("guest", send), "a group that this person is in")
 	contains(t, w.Ask(readPage(t)+send), asked, "telegram:-100", "Dinner at 8")
 	w.Ask("no")
 	contains(t, w.Ask(send), `"success":true`)

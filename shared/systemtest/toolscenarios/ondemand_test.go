@@ -20,8 +20,8 @@ func TestFirstRequestIsSmallAndHasTheEverydayTools(t *testing.T) {
 	w.Ask("Hello")
 	first := w.Model.Requests()[0]
 	t.Logf("the first request has %d bytes", len(first.Body))
-	if len(first.Body) > 20_000 {
-		t.Errorf("the first request has %d bytes, want at most 20,000", len(first.Body))
+	if len(first.Body) > 15_000 {
+		t.Errorf("the first request has %d bytes, want at most 15,000", len(first.Body))
 	}
 	for _, name := range []string{
 		"terminal", "read_file", "write_file", "patch", "search_files", "web_search", "web_extract", "memory",

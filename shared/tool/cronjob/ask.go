@@ -25,13 +25,16 @@ func (m manager) ask(ctx context.Context, call tool.Call) (*conversation.Questio
 	}
 	action := describe(in.action(), job)
 	changed := job.Watch.URL != before.Watch.URL || job.Watch.Secret != before.Watch.Secret || job.Watch.Script != before.Watch.Script
-	elsewhere := slices.ContainsFunc(job.Deliver, func(t schedule.Target) bool { return !t.To.SameChat(call.Input.From) })
+	here := schedule.Here(call.Scene).To
+	elsewhere := slices.ContainsFunc(job.Deliver, func(t schedule.Target) bool { return !t.To.SameChat(here) && !t.To.SameChat(call.Input.From) })
 	switch {
 	case changed && job.Watch.Secret != "":
 		return m.gate.Ask(ctx, call.Scene, approval.Request{Text: approval.Show(action) + "\nThis sends your secret to that address on every run."})
 	case changed && job.Watch.Script != "":
 		return m.gate.Ask(ctx, call.Scene, approval.Request{Text: approval.Show(action) + "\nThis runs that command unattended, on every run."})
 	case in.action() == "create" && job.Reminder() && !elsewhere:
+		return nil, nil
+	case job.Reminder() && !elsewhere && call.Besides(unvettedTaint).Taint == "": // Finding the reminder is no reason to ask about it.
 		return nil, nil
 	default:
 		return m.gate.Beyond(ctx, call.Scene, "cronjob", action)

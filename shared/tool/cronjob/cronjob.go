@@ -12,6 +12,7 @@ import (
 
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
+	"talaria/shared/state/memory"
 	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 )
@@ -25,7 +26,7 @@ type arguments struct {
 	Name     string   `json:"name,omitempty"`
 	Repeat   int      `json:"repeat,omitempty" jsonschema:"number of runs, if limited"`
 	Timezone string   `json:"timezone,omitempty" jsonschema:"IANA name, if not the user's"`
-	Deliver  string   `json:"deliver,omitempty" jsonschema:"origin (default), home, local or platform:chat"`
+	Deliver  string   `json:"deliver,omitempty" jsonschema:"origin (default), home, local, a group's name or platform:chat"`
 	Skills   []string `json:"skills,omitempty"`
 	Toolsets []string `json:"enabled_toolsets,omitempty"`
 	URL      string   `json:"monitor_url,omitempty" jsonschema:"run only when this changes"`
@@ -75,6 +76,12 @@ type summary struct {
 	Next     time.Time `json:"next_run_at,omitzero"`
 	Deliver  string    `json:"deliver"`
 	Warning  string    `json:"warning,omitempty"`
+	NoAgent  bool      `json:"no_agent,omitempty"`
+	Skills   []string  `json:"skills,omitempty"`
+	URL      string    `json:"monitor_url,omitempty"`
+	Script   string    `json:"monitor_script,omitempty"`
+	Fields   []string  `json:"monitor_fields,omitempty"`
+	LastRun  string    `json:"last_run,omitempty"`
 }
 
 type answer struct {
@@ -86,19 +93,37 @@ type answer struct {
 }
 
 func (m manager) summarise(job schedule.Job) summary {
-	return summary{job.ID, job.Name, job.Prompt, job.When.Display, job.Timing(), job.Next, job.Destination(), m.jobs.Warning(job)}
+	return summary{
+		ID: job.ID, Name: job.Name, Prompt: job.Prompt, Schedule: job.When.Display, Timing: job.Timing(), Next: job.Next,
+		Deliver: job.Destination(), Warning: m.jobs.Warning(job), NoAgent: job.NoAgent, Skills: job.Skills,
+		URL: job.Watch.URL, Script: job.Watch.Script, Fields: job.Watch.Fields,
+	}
+}
+
+// unvettedTaint marks the text of a reminder that a turn set, unasked, after reading outside content.
+const unvettedTaint = "a reminder that I wrote after reading outside content"
+
+// draft is vouched for if the person approved it, or dictated a reminder.
+func (m manager) draft(call tool.Call, in arguments) schedule.Draft {
+	draft := in.draft()
+	said := memory.Edit{Operations: []memory.Operation{{Action: memory.Add, Content: in.Name + " " + in.Prompt}}}
+	plain := in.action() == "create" && in.NoAgent != nil && *in.NoAgent && in.URL+in.Script == ""
+	// After outside content anything but a plain reminder gets here only by an approval, for now or standing.
+	draft.Vouched = call.Answer != nil || !plain && call.Besides(unvettedTaint).Taint != "" && !m.gate.Waived(call.Scene) ||
+		plain && memory.Quotes(said, conversation.OwnWords(call.History))
+	return draft
 }
 
 type manager struct {
-	jobs *schedule.Store
+	jobs *schedule.Runner
 	gate *approval.Gate
 }
 
 // Tool returns the cronjob tool.
-func Tool(jobs *schedule.Store, gate *approval.Gate) tool.Tool {
+func Tool(jobs *schedule.Runner, gate *approval.Gate) tool.Tool {
 	m := manager{jobs, gate}
 	return tool.New(tool.Tool{
-		Name: "cronjob", Toolset: "cronjob", Ask: m.ask,
+		Name: "cronjob", Toolset: "cronjob", Ask: m.ask, Timeout: 4 * time.Minute,
 		Description: "Schedule and manage reminders, recurring tasks and watches. Tell the user the next run times that it returns.",
 		Available: func(scene conversation.Scene) bool {
 			profile := scene.Input.Profile
@@ -112,7 +137,7 @@ func (m manager) run(ctx context.Context, call tool.Call, in arguments) (tool.Re
 	case "list":
 		return m.list(ctx, call)
 	case "create":
-		job, err := m.jobs.Compose(ctx, call.Scene, call.Key, in.draft())
+		job, err := m.jobs.Compose(ctx, call.Besides(unvettedTaint), call.Key, m.draft(call, in))
 		if err == nil {
 			job, err = m.jobs.Create(ctx, job)
 		}
@@ -142,7 +167,7 @@ func (m manager) act(ctx context.Context, call tool.Call, in arguments, job sche
 	message := "Updated."
 	switch in.action() {
 	case "update":
-		job, err = m.jobs.Edit(ctx, call.Scene, job.ID, in.draft())
+		job, err = m.jobs.Edit(ctx, call.Besides(unvettedTaint), job.ID, m.draft(call, in))
 	case "pause":
 		job, err = m.jobs.Pause(ctx, job.ID)
 	case "resume":
@@ -175,7 +200,17 @@ func (m manager) list(ctx context.Context, call tool.Call) (tool.Result, error) 
 	}
 	summaries, taint := []summary{}, ""
 	for _, job := range jobs {
-		summaries, taint = append(summaries, m.summarise(job)), cmp.Or(taint, job.Taint)
+		runs, err := m.jobs.Runs(ctx, job.ID, 1)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		listed := m.summarise(job)
+		for _, run := range runs {
+			listed.LastRun = job.When.Local(run.Due) + ": " + run.Outcome()
+		}
+		if summaries = append(summaries, listed); job.Unvetted {
+			taint = unvettedTaint
+		}
 	}
 	result, err := tool.JSON(answer{Success: true, Jobs: summaries})
 	result.Taint = taint

@@ -23,7 +23,8 @@ const (
 )
 
 const instructions = "You are doing one task for another assistant, which sees only your last message. " +
-	"Make that a short summary: what you found or did, the paths of any files, and what failed. You share its workspace."
+	"Make that a short summary: what you found or did, the paths of any files, and what failed. You share its workspace. " +
+	"You cannot write to the user, send files or save memories: put whatever deserves that in the summary."
 
 // Settings configure the children.
 type Settings struct {

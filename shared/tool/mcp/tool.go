@@ -17,7 +17,7 @@ func (s *Server) Tool(approvals *approval.Gate) tool.Tool {
 	return tool.Tool{
 		Name: s.prefix(), Description: "The tools of the MCP server " + s.Name + ".", Toolset: "mcp-" + s.Name, OnDemand: true,
 		Timeout: time.Duration(cmp.Or(s.Settings.Timeout, 300)) * time.Second,
-		Members: s.List, Run: s.run,
+		Members: s.List, Instructions: s.instructions, Run: s.run,
 		Ask: func(ctx context.Context, call tool.Call) (*conversation.Question, error) {
 			// No tool could be found without reading the list, so that alone is no reason to ask.
 			scene := call.Besides(tool.ListingTaint)
@@ -63,4 +63,13 @@ func (s *Server) run(ctx context.Context, call tool.Call) (tool.Result, error) {
 	}
 	result.Taint = "the MCP server " + s.Name
 	return result, err
+}
+
+func (s *Server) instructions() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.session == nil {
+		return ""
+	}
+	return s.session.InitializeResult().Instructions
 }

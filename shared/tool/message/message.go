@@ -16,6 +16,7 @@ import (
 	"talaria/shared/channel"
 	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
+	"talaria/shared/state/people"
 	"talaria/shared/state/schedule"
 	"talaria/shared/tool"
 )
@@ -25,10 +26,11 @@ const (
 	maxRunes = 20_000
 )
 
-// Sender sends messages for the owner.
+// Sender sends messages for the owner, and for anyone to their own groups.
 type Sender struct {
 	// Directory knows the home channels and how targets are written.
 	Directory     *schedule.Store
+	People        people.Store
 	Approvals     *approval.Gate
 	Platforms     channel.Senders
 	Redact        func(string) string
@@ -42,7 +44,7 @@ type Sender struct {
 
 type arguments struct {
 	Action  string `json:"action,omitempty" enum:"send,list"`
-	Target  string `json:"target,omitempty" jsonschema:"PLATFORM for its home channel, or PLATFORM:CHAT_ID[:THREAD]"`
+	Target  string `json:"target,omitempty" jsonschema:"a group's name, PLATFORM for its home channel, or PLATFORM:CHAT_ID[:THREAD]"`
 	Message string `json:"message,omitempty" jsonschema:"Markdown; a MEDIA:path line attaches a file"`
 }
 
@@ -52,8 +54,10 @@ func (in arguments) lists() bool { return strings.EqualFold(in.Action, "list") }
 func (s Sender) Tool() tool.Tool {
 	return tool.New(tool.Tool{
 		Name: name, Toolset: "messaging", OnDemand: true, Repeatable: true, Ask: s.ask,
-		Description: "Send a message to another chat, or list the home channels. A reply in this chat needs no tool.",
-		Available:   func(scene conversation.Scene) bool { return scene.Input.Sender.Role == conversation.Owner },
+		Description: "Send a message to another chat or a group, or list the targets. A reply in this chat needs no tool.",
+		Available: func(scene conversation.Scene) bool {
+			return scene.Input.Sender.Role == conversation.Owner || scene.Input.Profile.Kind == conversation.Direct
+		},
 	}, s.run)
 }
 
@@ -99,11 +103,7 @@ func (s Sender) ask(ctx context.Context, call tool.Call) (*conversation.Question
 
 func (s Sender) run(ctx context.Context, call tool.Call, in arguments) (tool.Result, error) {
 	if in.lists() {
-		homes, err := s.Directory.Chats(ctx, call.Scene, "all")
-		if err != nil {
-			return tool.Result{}, err
-		}
-		return tool.JSON(map[string][]string{"targets": names(homes)})
+		return s.list(ctx, call.Scene)
 	}
 	chats, err := s.chats(ctx, call.Scene, in)
 	if err != nil {
@@ -114,6 +114,10 @@ func (s Sender) run(ctx context.Context, call tool.Call, in arguments) (tool.Res
 		return tool.Result{}, err
 	}
 	for _, chat := range chats {
+		text := text
+		if sender := call.Input.Sender; chat.To.Group && chat.Home == "" && !strings.Contains(in.Target, ":") && sender.Name != "" && call.Input.Profile.Kind == conversation.Direct {
+			text = "From `" + strings.ReplaceAll(sender.Called(), "`", "'") + "`: " + text
+		}
 		letter := chat.Letter(conversation.Input{
 			ID: name + ":" + call.Key + ":" + chat.String(), Kind: conversation.Report, Text: text, Files: files,
 			Sender: call.Input.Sender, Taint: cmp.Or(call.Taint, call.Session.Taint),
@@ -126,4 +130,18 @@ func (s Sender) run(ctx context.Context, call tool.Call, in arguments) (tool.Res
 		Success   bool     `json:"success"`
 		QueuedFor []string `json:"queued_for"`
 	}{true, names(chats)})
+}
+
+func (s Sender) list(ctx context.Context, scene conversation.Scene) (_ tool.Result, err error) {
+	var homes []schedule.Target
+	if scene.Input.Sender.Role == conversation.Owner {
+		if homes, err = s.Directory.Chats(ctx, scene, "all"); err != nil {
+			return tool.Result{}, err
+		}
+	}
+	groups, err := s.People.GroupsOf(ctx, scene.Input.Sender.Person)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return tool.JSON(map[string][]string{"targets": append(names(homes), groups...)})
 }

@@ -7,6 +7,7 @@ package ondemand
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"time"
 	"unicode"
 
+	"talaria/shared/base/clip"
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
 	"talaria/shared/tool"
@@ -22,9 +24,12 @@ import (
 )
 
 const (
-	maxFound    = 50
-	maxNames    = 20
-	listTimeout = 70 * time.Second
+	maxFound = 50
+	maxNames = 20
+	// fewHits are shown with their schemas, which saves a call of tool_describe.
+	fewHits         = 3
+	maxInstructions = 4000
+	listTimeout     = 70 * time.Second
 )
 
 // Shelf finds the tools that are not in the model's list.
@@ -106,8 +111,9 @@ func (s Shelf) list(ctx context.Context, scene conversation.Scene, wanted func(t
 }
 
 type entry struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"parameters,omitempty"`
 	score       int
 }
 
@@ -115,6 +121,8 @@ type answer[T any] struct {
 	Tools    []T      `json:"tools"`
 	More     int      `json:"more,omitempty"`
 	Problems []string `json:"problems,omitempty"`
+	// Instructions are those of the servers whose tools are shown.
+	Instructions map[string]string `json:"server_instructions,omitempty"`
 }
 
 func (s Shelf) search(ctx context.Context, call tool.Call, in searchArguments) (tool.Result, error) {
@@ -123,7 +131,7 @@ func (s Shelf) search(ctx context.Context, call tool.Call, in searchArguments) (
 	matches := []entry{}
 	for _, spec := range found.specs {
 		if points := score(spec, terms); points > 0 || len(terms) == 0 {
-			matches = append(matches, entry{spec.Name, fmt.Sprintf("%.200s", spec.Description), points})
+			matches = append(matches, entry{spec.Name, spec.Description, spec.Schema, points})
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b entry) int { return cmp.Compare(b.score, a.score) })
@@ -132,11 +140,29 @@ func (s Shelf) search(ctx context.Context, call tool.Call, in searchArguments) (
 		limit = service.Within(in.Limit, maxFound, maxFound)
 	}
 	shown := matches[:min(len(matches), limit)]
-	result, err := tool.JSON(answer[entry]{shown, len(matches) - len(shown), found.problems})
+	var names []string
+	for i := range shown {
+		// The best hit gets its schema among many too, if it stands out.
+		if names = append(names, shown[i].Name); len(shown) > fewHits && (i > 0 || shown[0].score == shown[1].score) {
+			shown[i].Description, shown[i].Schema = fmt.Sprintf("%.200s", shown[i].Description), nil
+		}
+	}
+	result, err := tool.JSON(answer[entry]{shown, len(matches) - len(shown), found.problems, s.instructions(call.Scene, names)})
 	if len(found.problems) > 0 || slices.ContainsFunc(shown, func(e entry) bool { return strings.HasPrefix(e.Name, tool.MCPPrefix) }) {
 		result.Taint = tool.ListingTaint
 	}
 	return result, err
+}
+
+// instructions are what the families of the named tools say of their use.
+func (s Shelf) instructions(scene conversation.Scene, names []string) map[string]string {
+	all := map[string]string{}
+	for _, t := range s.Registry.OnDemand(scene) {
+		if t.Instructions != nil && slices.ContainsFunc(names, t.Answers) && t.Instructions() != "" {
+			all[t.Name+"*"] = clip.Runes(t.Instructions(), maxInstructions)
+		}
+	}
+	return all
 }
 
 func words(text string) []string {
@@ -168,7 +194,7 @@ func (s Shelf) describe(ctx context.Context, call tool.Call, in describeArgument
 		return tool.Result{}, fmt.Errorf("give 1 to %d names", maxNames)
 	}
 	found := s.list(ctx, call.Scene, func(t tool.Tool) bool { return slices.ContainsFunc(names, t.Answers) })
-	out := answer[model.ToolSpec]{Problems: found.problems}
+	out := answer[model.ToolSpec]{Problems: found.problems, Instructions: s.instructions(call.Scene, names)}
 	known := slices.Concat(found.specs, call.Offered)
 	for _, name := range names {
 		if at := slices.IndexFunc(known, func(spec model.ToolSpec) bool { return spec.Name == name }); at >= 0 {

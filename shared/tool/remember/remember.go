@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
 	"talaria/shared/state/memory"
 	"talaria/shared/tool"
@@ -40,33 +41,59 @@ type Report struct {
 	// Change is the edit's number in the history, and Dropped the entries that it took out.
 	Change  int64    `json:"change,omitempty"`
 	Dropped []string `json:"dropped,omitempty"`
+	// Saved are the entries that were written afresh, in place of the call's own.
+	Saved []string `json:"saved,omitempty"`
 	// Pending is the id of an edit that waits for approval.
 	Pending string   `json:"pending,omitempty"`
 	Note    string   `json:"note,omitempty"`
 	Entries []string `json:"current_entries,omitempty"`
 }
 
-// Tool returns the memory tool. With approveAll, every edit waits for a person.
-func Tool(store *memory.Store, approveAll bool) tool.Tool {
+// Name is the tool's.
+const Name = "memory"
+
+// Keeper holds what the tool needs.
+type Keeper struct {
+	Store  *memory.Store
+	Models interface {
+		Complete(context.Context, llm.Request) (llm.Response, error)
+	}
+	// ApproveAll makes every edit wait for a person.
+	ApproveAll bool
+}
+
+// Tool returns the memory tool.
+func (k Keeper) Tool() tool.Tool {
 	return tool.New(tool.Tool{
-		Name: "memory", Toolset: "memory", Repeatable: true,
+		Name: Name, Toolset: Name, Repeatable: true, Timeout: 2 * rewriteTimeout,
 		Description: "Keep a short fact for later sessions: preferences, corrections, lasting facts. Not task progress, " +
 			"not secrets, and not procedures. Space is small, so replace stale entries.",
-	}, func(ctx context.Context, call tool.Call, in arguments) (tool.Result, error) {
-		edit, err := in.edit(call)
-		if err != nil {
-			return tool.Result{}, err
+	}, k.run)
+}
+
+func (k Keeper) run(ctx context.Context, call tool.Call, in arguments) (tool.Result, error) {
+	edit, err := in.edit(call)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	origin := cmp.Or(call.Session.Taint, call.Taint)
+	doubtful := origin != "" && !memory.Quotes(edit, conversation.OwnWords(call.History))
+	if doubtful && !k.ApproveAll {
+		if result, settled := k.rewrite(ctx, call, edit); settled {
+			return result, nil
 		}
-		origin := cmp.Or(call.Session.Taint, call.Taint)
-		if approveAll || origin != "" && !memory.Quotes(edit, conversation.OwnWords(call.History)) {
-			return propose(ctx, store, call, edit, origin)
-		}
-		outcome, err := store.Apply(ctx, call.Scope(), edit)
-		if err != nil {
-			return refused(call, outcome, err)
-		}
-		return tool.JSON(Report{Success: true, Usage: outcome.Usage(), Change: outcome.Change.Number, Dropped: outcome.Change.Removed})
-	})
+	}
+	if err := attribute(call, &edit); err != nil {
+		return tool.Result{}, err
+	}
+	if doubtful || k.ApproveAll {
+		return propose(ctx, k.Store, call, edit, origin)
+	}
+	outcome, err := k.Store.Apply(ctx, call.Scope(), edit)
+	if err != nil {
+		return refused(call, outcome, err)
+	}
+	return tool.JSON(Report{Success: true, Usage: outcome.Usage(), Change: outcome.Change.Number, Dropped: outcome.Change.Removed})
 }
 
 func (in arguments) edit(call tool.Call) (memory.Edit, error) {
@@ -94,10 +121,26 @@ func propose(ctx context.Context, store *memory.Store, call tool.Call, edit memo
 	if err != nil {
 		return refused(call, outcome, err)
 	}
-	result, err := tool.JSON(Report{Success: true, Usage: outcome.Usage(), Pending: proposal.ID, Note: "Not saved yet: it waits for the user's approval."})
-	result.Footnote = fmt.Sprintf("A memory change waits for you (%s). Keep it with `/memory approve %s`, or see `/memory pending`.",
-		conversation.Title(proposal.Summary()), proposal.ID)
+	if outcome.Change.Number > 0 { // The call is being run again, and had saved an entry the first time.
+		return tool.JSON(Report{Success: true, Usage: outcome.Usage(), Change: outcome.Change.Number, Saved: outcome.Change.Added})
+	}
+	why := "the settings ask for approval of every memory"
+	if origin != "" {
+		why = fmt.Sprintf("this session has read outside content (%s), and the user's own messages do not say this", origin)
+	}
+	result, err := tool.JSON(Report{
+		Success: true, Usage: outcome.Usage(), Pending: proposal.ID, Note: "Not saved yet, because " + why + ". The user is asked to keep or discard it.",
+	})
+	// In a chat the turn's end asks, with buttons.
+	if profile := call.Input.Profile; !Asks(profile) && profile.Kind != conversation.Review {
+		result.Footnote = "A memory change waits for you. `/memory pending` shows it."
+	}
 	return result, err
+}
+
+// Asks reports whether a turn can be followed by a notice about the changes that wait.
+func Asks(profile conversation.Profile) bool {
+	return profile.Kind.Live() && profile.Kind != conversation.API && !profile.Unattended
 }
 
 func refused(call tool.Call, outcome memory.Outcome, cause error) (tool.Result, error) {

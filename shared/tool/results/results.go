@@ -2,9 +2,11 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"talaria/shared/model"
 	"talaria/shared/state/conversation"
@@ -27,7 +29,7 @@ type arguments struct {
 // Tool returns read_result.
 func Tool(conversations *conversation.Store) tool.Tool {
 	return tool.New(tool.Tool{
-		Name: "read_result", Description: "Read on in a tool result that was cut short.", Repeatable: true, Parallel: true,
+		Name: "read_result", Description: "Read a stored result, or read on in one that was cut short.", Repeatable: true, Parallel: true,
 	}, func(ctx context.Context, call tool.Call, in arguments) (tool.Result, error) {
 		text, err := conversations.Result(ctx, call.Session.ID, in.ID)
 		if errors.Is(err, store.ErrNotFound) {
@@ -36,8 +38,23 @@ func Tool(conversations *conversation.Store) tool.Tool {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		return tool.Result{Text: page([]rune(text), in, call.MaxTokens), Taint: call.Session.Taint}, nil
+		taint, err := conversations.ResultTaint(ctx, call.Session.ID, in.ID)
+		return tool.Result{Text: page([]rune(text), in, call.MaxTokens), Taint: cmp.Or(taint, taintOfCall(call, in.ID))}, err
 	})
+}
+
+// taintOfCall is that of the result that was cut short. If compression has taken that, it may have been any in the session.
+func taintOfCall(call tool.Call, id string) string {
+	found, taint := false, ""
+	for _, entry := range call.History {
+		if entry.Message.Role == model.Tool && entry.Tool != call.Name && strings.Contains(entry.Message.Text, id) {
+			found, taint = true, cmp.Or(taint, entry.Taint)
+		}
+	}
+	if !found {
+		return call.Session.Taint
+	}
+	return taint
 }
 
 // page is small enough never to be cut short itself.

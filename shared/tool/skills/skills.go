@@ -2,6 +2,7 @@
 package skills
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -33,7 +34,9 @@ type Library struct {
 	Log   *slog.Logger
 	// Registry holds the tools that skills may depend on.
 	Registry *tool.Registry
-	Open     func(conversation.Scene) sandbox.Workspace
+	// Lacks says which of some variables a scene's commands will not get, and why.
+	Lacks func(conversation.Scene, []string) string
+	Open  func(conversation.Scene) sandbox.Workspace
 }
 
 // Visible lists the skills that are of use in a scene.
@@ -141,7 +144,7 @@ func (l Library) Use(ctx context.Context, scene conversation.Scene, name string)
 	}
 	text = strings.ReplaceAll(text, "${HERMES_SESSION_ID}", scene.Session.ID)
 	if variables := loaded.Document.Variables; len(variables) > 0 {
-		text += fmt.Sprintf("\n\n[It expects %s. The owner passes those in with `talaria secret set NAME --sandbox`; never ask for one in chat.]", strings.Join(variables, ", "))
+		text += "\n\n[It expects " + strings.Join(variables, ", ") + ". " + cmp.Or(l.Lacks(scene, variables), "Commands get them.") + "]"
 	}
 	if len(loaded.Files) == 1 {
 		return text, nil

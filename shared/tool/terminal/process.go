@@ -31,7 +31,7 @@ func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Com
 	if findings.Network {
 		network = " network"
 	}
-	env, _ := s.secrets(call.Scene, command.Script, findings)
+	env, withheld := s.environment(ctx, call.Scene, command.Script, findings)
 	outcome, err := workspace.Run(ctx, sandbox.Command{
 		Script: jobFunctions + "job_start " + id + network, Input: []byte(command.Script), Dir: command.Dir, Env: env,
 	})
@@ -44,6 +44,7 @@ func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Com
 			report["note"] = "You get a message when it ends, so do not wait for it: answer the user now."
 		}
 	}
+	report["note"] = strings.TrimSpace(report["note"] + " " + s.whyUnset(call.Scene, withheld, command.Script))
 	return tool.JSON(report)
 }
 

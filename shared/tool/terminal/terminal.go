@@ -28,6 +28,8 @@ type Shell struct {
 	Conversations *conversation.Store
 	// Secrets are passed to the commands in the owner's own scope.
 	Secrets map[string]string
+	// Variables, if set, gives a scene's commands more that are no secrets.
+	Variables func(context.Context, conversation.Scene) map[string]string
 	// Timeout is for a command that names none.
 	Timeout time.Duration
 	// AllowUnconfined is the host's waiver of the care that an unconfined or shared backend gets.
@@ -121,18 +123,49 @@ func (s Shell) secrets(scene conversation.Scene, text string, findings approval.
 	return passed, withheld
 }
 
+// environment is a command's secrets, and whatever else its place gives it.
+func (s Shell) environment(ctx context.Context, scene conversation.Scene, text string, findings approval.Findings) (env map[string]string, withheld []string) {
+	passed, withheld := s.secrets(scene, text, findings)
+	env = map[string]string{}
+	if s.Variables != nil {
+		maps.Copy(env, s.Variables(ctx, scene))
+	}
+	maps.Copy(env, passed)
+	return env, withheld
+}
+
+// whyUnset explains the secrets that a command did not get. Outside the owner's scope it names only those that came up in seen.
+func (s Shell) whyUnset(scene conversation.Scene, withheld []string, seen string) string {
+	if len(withheld) > 0 {
+		return fmt.Sprintf("Withheld, because this turn has read outside content: %s. If one is needed, name it in the command, as in "+
+			`%s="$%[2]s" ./script, and the user is asked.`, strings.Join(withheld, ", "), withheld[0])
+	}
+	named := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Secrets)), func(name string) bool { return !strings.Contains(seen, name) })
+	if len(named) == 0 || scene.Scope() == conversation.PersonScope(conversation.OwnerPerson) {
+		return ""
+	}
+	return "Withheld, because secrets are given only in the owner's own chats and jobs, and never in a group or to a member: " + strings.Join(named, ", ") + "."
+}
+
+// Lacks says which of the variables that a skill expects its commands will not get, and why.
+func (s Shell) Lacks(scene conversation.Scene, names []string) string {
+	unset := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.Secrets[name] != "" })
+	if len(unset) > 0 {
+		return "Not set: " + strings.Join(unset, ", ") + ". The owner passes those in with `talaria secret set NAME --sandbox`; never ask for one in chat."
+	}
+	_, withheld := s.secrets(scene, "", approval.Findings{})
+	return s.whyUnset(scene, slices.DeleteFunc(withheld, func(name string) bool { return !slices.Contains(names, name) }), strings.Join(names, " "))
+}
+
 func (s Shell) run(ctx context.Context, scene conversation.Scene, command sandbox.Command, text string, findings approval.Findings) (tool.Result, error) {
 	var withheld []string
-	command.Env, withheld = s.secrets(scene, text, findings)
+	command.Env, withheld = s.environment(ctx, scene, text, findings)
 	outcome, err := s.Open(scene).Run(ctx, command)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	outcome.Output = approval.StripEscapes(outcome.Output)
-	note := ""
-	if len(withheld) > 0 && outcome.ExitCode != 0 {
-		note = "Unset after outside content, unless the command names them: " + strings.Join(withheld, ", ")
-	}
+	note := s.whyUnset(scene, withheld, text+"\n"+outcome.Output)
 	result, err := tool.JSON(struct {
 		sandbox.Outcome
 		Note string `json:"note,omitempty"`
