@@ -13,7 +13,7 @@ TEST_TAGS ?= $(if $(shell command -v micromamba),sshd) $(shell for name in chrom
 CAN_RUN_TOOLBOX = $(shell [ "$$(uname -m)" = x86_64 ] && unshare --map-root-user --mount true 2>/dev/null && echo toolbox)
 E2E_TAGS ?= $(CAN_RUN_TOOLBOX) $(shell git cat-file -e f57c86a 2>/dev/null && echo released)
 
-.PHONY: help run build install test test-live tools lint fmt bench bench-load functions sandbox-layer synth local deploy destroy dist clean
+.PHONY: help run build install test test-live tools prices lint fmt bench bench-load functions sandbox-layer synth local deploy destroy dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,11 @@ test-live: build ## Test against a real small model and a real Synapse (needs mi
 
 tools: ## Install the pinned test tools under .tools/
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack sam $(if $(filter sshd,$(TEST_TAGS)),openssh) mcp-everything clients-python clients-node $(E2E_TAGS)
+
+prices: ## Renew the built-in prices, windows and retirement dates, and check the default models (needs pip)
+	@wheels=$$(mktemp -d) && trap 'rm -r "$$wheels"' EXIT && \
+		python3 -m pip download --quiet --no-deps --only-binary :all: --dest "$$wheels" litellm && \
+		go run ./shared/model/llm/prices "$$wheels"/*.whl shared/model/llm/known.tsv
 
 lint: ## Check formatting (gofumpt), go vet and golangci-lint
 	@$(INSTALL_TOOLS) golangci-lint

@@ -43,14 +43,24 @@ type modelView struct {
 	Name      string       `json:"name"`
 	Window    int          `json:"window"`
 	Price     *model.Price `json:"price"`
+	Assumed   bool         `json:"price_assumed,omitempty"`
+	Retires   string       `json:"retires,omitempty"`
 	Fallbacks []string     `json:"fallbacks,omitempty"`
+}
+
+func viewOfModel(d llm.Description) modelView {
+	return modelView{Name: d.Name, Window: d.Window, Price: d.Price, Assumed: d.PriceAssumed, Retires: d.Retires}
 }
 
 func (v modelView) price() string {
 	if v.Price == nil {
 		return "unknown"
 	}
-	return fmt.Sprintf("$%g in, $%g out", v.Price.Input, v.Price.Output)
+	price := fmt.Sprintf("$%g in, $%g out", v.Price.Input, v.Price.Output)
+	if v.Assumed {
+		return "unknown, so counted at the provider's dearest: " + price
+	}
+	return price
 }
 
 type providerView struct {
@@ -70,8 +80,11 @@ func showModel(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	view := modelView{Name: chosen.Name, Window: chosen.Window, Price: chosen.Price}
+	view := viewOfModel(chosen)
 	text := fmt.Sprintf("%s\nWindow: %d tokens\nPrice of a million tokens: %s", view.Name, view.Window, view.price())
+	if view.Retires != "" {
+		text += "\nRetirement date: " + view.Retires
+	}
 	for i, choice := range cfg.FallbackProviders {
 		fallback, err := models.DescribeChoice(choice)
 		if err != nil {
@@ -119,7 +132,7 @@ func listModels(ctx context.Context, env *environment, provider string) error {
 	}
 	var views []modelView
 	for _, d := range known {
-		views = append(views, modelView{Name: d.Name, Window: d.Window, Price: d.Price})
+		views = append(views, viewOfModel(d))
 	}
 	return printList(env, views, []string{"MODEL", "WINDOW", "PRICE OF A MILLION TOKENS"}, func(v modelView) []string {
 		return []string{v.Name, strconv.Itoa(v.Window), v.price()}
@@ -142,7 +155,7 @@ func setModel(ctx context.Context, env *environment, name string) error {
 	if override := cfg.Env["TALARIA_MODEL"]; override != "" && override != chosen.Name {
 		fmt.Fprintf(env.errOut, "TALARIA_MODEL is set to %s, which overrides this until you unset it.\n", override)
 	}
-	return env.show(modelView{Name: chosen.Name, Window: chosen.Window, Price: chosen.Price}, "The main model is now "+chosen.Name+".")
+	return env.show(viewOfModel(chosen), "The main model is now "+chosen.Name+".")
 }
 
 func resetKeys(ctx context.Context, env *environment) error {

@@ -97,6 +97,9 @@ func printUsage(env *environment, r admin.Usage) error {
 	if r.Total.Unpriced > 0 {
 		fmt.Fprintf(env.out, "Calls with no known price, which the cost leaves out: %d. Set the price in model_prices.\n", r.Total.Unpriced)
 	}
+	if r.Total.Assumed > 0 {
+		fmt.Fprintf(env.out, "Calls with no known price, counted at their provider's dearest: %d. Set the price in model_prices.\n", r.Total.Assumed)
+	}
 	if r.Total.Unsettled > 0 {
 		fmt.Fprintf(env.out, "Calls counted at their reservation, because they are running or were cut off: %d.\n", r.Total.Unsettled)
 	}

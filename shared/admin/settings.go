@@ -60,6 +60,10 @@ func (a Admin) SetModel(ctx context.Context, by conversation.Sender, name string
 				return err
 			}
 		}
+		// A provider alone is saved as such, so that its default can give way to the next.
+		if provider, _, _ := strings.Cut(chosen.Name, ":"); strings.EqualFold(strings.TrimSpace(name), provider) {
+			return d.SetKey("model", provider)
+		}
 		return d.SetKey("model", chosen.Name)
 	})
 }

@@ -37,7 +37,7 @@ func HostChange(before, after *Draft) (string, error) {
 
 // hostOnly covers the sandbox, the browser, exceptions for private addresses, where keys are sent, and the prices that a ceiling rests on.
 func (l leaf) hostOnly() bool {
-	return slices.Contains([]string{"terminal", "browser", "security", "model_prices"}, l.path[0]) ||
+	return slices.Contains([]string{"terminal", "browser", "security", "model_prices", "price_list"}, l.path[0]) ||
 		slices.Contains(l.path, "service_prices") || slices.Contains(l.path, "unpriced_daily_tokens") ||
 		slices.Contains(l.path, "base_url") || strings.Contains(l.text(), "base_url")
 }

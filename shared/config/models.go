@@ -24,7 +24,16 @@ type Models struct {
 	Auxiliary     map[string]ModelChoice `yaml:"auxiliary"`
 	PromptCaching PromptCaching          `yaml:"prompt_caching"`
 	// Prices override what is known, by "provider:model".
-	Prices map[string]model.Price `yaml:"model_prices"`
+	Prices    map[string]model.Price `yaml:"model_prices"`
+	PriceList PriceList              `yaml:"price_list"`
+}
+
+// PriceList is the public list from which a running agent renews prices and windows each day.
+type PriceList struct {
+	// Refresh is on unless it is set.
+	Refresh *bool `yaml:"refresh"`
+	// URL serves a copy of LiteLLM's list, in place of the public one.
+	URL string `yaml:"url"`
 }
 
 // Model is the main model. In config.yaml it may also be one string.

@@ -71,6 +71,8 @@ type Usage struct {
 	// MicroUSD is the cost in millionths of a dollar. It means nothing unless Priced.
 	MicroUSD int64 `json:"micro_usd,omitempty"`
 	Priced   bool  `json:"priced,omitempty"`
+	// Assumed means that the model's price is not known, and that its provider's dearest stood in for it.
+	Assumed bool `json:"assumed,omitempty"`
 }
 
 // Prompt is the whole size of the request.
@@ -84,5 +86,6 @@ func (u Usage) Plus(v Usage) Usage {
 	return Usage{
 		Input: u.Input + v.Input, CacheRead: u.CacheRead + v.CacheRead, CacheWrite: u.CacheWrite + v.CacheWrite,
 		Output: u.Output + v.Output, MicroUSD: u.MicroUSD + v.MicroUSD, Priced: u.Priced && (v.Priced || v == Usage{}),
+		Assumed: u.Assumed || v.Assumed,
 	}
 }

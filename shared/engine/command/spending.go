@@ -40,7 +40,9 @@ func (s Spending) usage(ctx context.Context, c *turn.Control) (string, error) {
 	today := slices.DeleteFunc(slices.Clone(month), func(e spend.Entry) bool { return e.Time.Before(midnight) })
 	text := fmt.Sprintf("- This session: %s\n- Today: %s\n- This month: %s", used(c.Scene().Session.Usage), spend.Sum(today), spend.Sum(month))
 	for _, total := range s.Ledger.Group(month, "model") {
-		if total.Unpriced > 0 {
+		if total.Assumed > 0 {
+			text += fmt.Sprintf("\n- %s has no known price, so it counts at its provider's dearest. Set one in `model_prices`.", Code(total.Key))
+		} else if total.Unpriced > 0 {
 			text += fmt.Sprintf("\n- %s has no known price, so it is limited by tokens. Set one in `model_prices`.", Code(total.Key))
 		}
 	}

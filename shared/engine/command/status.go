@@ -76,6 +76,8 @@ func state(running *conversation.Turn) string {
 func used(usage model.Usage) string {
 	text := fmt.Sprintf("%d tokens in (%d read from the cache, %d written to it), %d out", usage.Prompt(), usage.CacheRead, usage.CacheWrite, usage.Output)
 	switch {
+	case usage.Priced && usage.Assumed:
+		return fmt.Sprintf("%s, up to $%.4f", text, float64(usage.MicroUSD)/1e6)
 	case usage.Priced:
 		return fmt.Sprintf("%s, $%.4f", text, float64(usage.MicroUSD)/1e6)
 	case usage != model.Usage{}:

@@ -40,6 +40,9 @@ func describeUsage(usage model.Usage) string {
 	if !usage.Priced {
 		return text + " · price unknown"
 	}
+	if usage.Assumed {
+		return text + " · up to " + spend.USD(usage.MicroUSD)
+	}
 	return text + " · " + spend.USD(usage.MicroUSD)
 }
 

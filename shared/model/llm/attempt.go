@@ -132,7 +132,7 @@ func (t *trial) account(reply model.Reply, input int, worked bool) model.Usage {
 		u.Output = model.EstimateMessages(reply.Message)
 	}
 	if !u.Priced && t.facts.Price != nil {
-		u.MicroUSD, u.Priced = t.facts.Price.Cost(u), true
+		u.MicroUSD, u.Priced, u.Assumed = t.facts.Price.Cost(u), true, t.facts.assumed
 	}
 	return u
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -46,14 +47,38 @@ type trial struct {
 	dropReplay, dropImages                 bool
 }
 
-// ask tries one model until it answers, or until nothing more can be done about its failure.
+// ask tries one entry of the chain. A default that is gone gives way to its successors; a model that somebody named never does.
 func (c *call) ask(ctx context.Context, choice config.ModelChoice) (Response, error) {
 	r, err := c.resolve(choice)
 	if err != nil {
 		return Response{}, err
 	}
-	c.warmCatalogue(ctx, r)
+	response, err := c.try(ctx, r)
+	for _, name := range r.successors {
+		if !errors.Is(err, errNoSuchModel) || name == r.Model {
+			continue
+		}
+		next := r
+		next.Model, next.name = name, r.ID+":"+name
+		answer, nextErr := c.try(ctx, next)
+		if nextErr == nil {
+			c.replaced.Store(r.ID, name)
+		}
+		// If no model is found, the address is more likely wrong, and the first failure says so.
+		if !errors.Is(nextErr, errNoSuchModel) {
+			return answer, nextErr
+		}
+	}
+	return response, err
+}
+
+// try asks one model until it answers, or until nothing more can be done about its failure.
+func (c *call) try(ctx context.Context, r route) (Response, error) {
+	c.warmCatalogues(ctx, r)
 	t := &trial{call: c, route: r, facts: c.factsOf(r), pool: c.openPool(ctx, r)}
+	if slices.Contains(r.successors, r.Model) {
+		t.notices = []string{fmt.Sprintf("My default model is not available at %s, so I use %s instead. /model chooses another.", r.Title, r.name)}
+	}
 	t.prepare()
 	for {
 		key, err := t.pool.take(ctx)

@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"talaria/shared/base/httpcall"
 	"talaria/shared/config"
 	"talaria/shared/model"
 	"talaria/shared/model/wire"
@@ -27,10 +26,12 @@ const (
 	maxCatalogueBytes = 16 << 20
 )
 
-// catalogue is the stored copy of a provider's list of models.
+// catalogue is the stored copy of a list of models: a provider's own, or its part of the public price list.
 type catalogue struct {
 	Fetched time.Time        `json:"fetched"`
 	Models  map[string]facts `json:"models"`
+	// Failed is when a newer copy last could not be had.
+	Failed time.Time `json:"failed,omitzero"`
 }
 
 type cachedCatalogue struct {
@@ -40,41 +41,55 @@ type cachedCatalogue struct {
 	loaded chan struct{}
 }
 
-func (s *Service) listed(r route) facts {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cached := s.catalogues[r.ID]; cached != nil {
-		return cached.models[r.Model]
-	}
-	return facts{}
+// source is where a catalogue comes from.
+type source struct {
+	id    string
+	fetch func(context.Context, route) (map[string]facts, error)
+	// rest is how long all workers leave it alone after a failure.
+	rest time.Duration
 }
 
-// warmCatalogue keeps the catalogue fresh in the background. It waits only
-// for a process's first look, and only if the meter would otherwise have no price.
-func (s *Service) warmCatalogue(ctx context.Context, r route) {
-	if !r.catalogue {
-		return
+// cached must not be changed.
+func (s *Service) cached(id string) map[string]facts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cached := s.catalogues[id]; cached != nil {
+		return cached.models
 	}
-	loaded := s.refreshCatalogue(ctx, r)
-	if s.meter != nil && s.factsOf(r).Price == nil {
-		select {
-		case <-loaded:
-		case <-ctx.Done():
+	return nil
+}
+
+// warmCatalogues keeps a provider's catalogues fresh in the background. It waits only
+// for a process's first look, and only if the meter would otherwise not have the model's price.
+func (s *Service) warmCatalogues(ctx context.Context, r route) {
+	var looks []<-chan struct{}
+	if r.catalogue {
+		looks = append(looks, s.refreshCatalogue(ctx, r, source{id: r.ID, fetch: s.fetchCatalogue}))
+	}
+	if s.followsPriceList(r) {
+		looks = append(looks, s.refreshCatalogue(ctx, r, source{id: priceListID(r.ID), fetch: s.fetchPriceList, rest: priceListRest}))
+	}
+	for _, loaded := range looks {
+		if known := s.factsOf(r); s.meter != nil && (known.Price == nil || known.assumed) {
+			select {
+			case <-loaded:
+			case <-ctx.Done():
+			}
 		}
 	}
 }
 
-func (s *Service) refreshCatalogue(ctx context.Context, r route) (loaded <-chan struct{}) {
+func (s *Service) refreshCatalogue(ctx context.Context, r route, from source) (loaded <-chan struct{}) {
 	s.mu.Lock()
-	cached := cmp.Or(s.catalogues[r.ID], &cachedCatalogue{loaded: make(chan struct{})})
+	cached := cmp.Or(s.catalogues[from.id], &cachedCatalogue{loaded: make(chan struct{})})
 	first, due := cached.next.IsZero(), !cached.next.After(time.Now())
 	if due {
-		s.catalogues[r.ID], cached.next = cached, time.Now().Add(catalogueRetry)
+		s.catalogues[from.id], cached.next = cached, time.Now().Add(catalogueRetry)
 	}
 	s.mu.Unlock()
 	if due {
 		s.background(ctx, func(ctx context.Context) {
-			found := s.loadCatalogue(ctx, r)
+			found := s.loadCatalogue(ctx, r, from)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if found.Models != nil {
@@ -91,20 +106,25 @@ func (s *Service) refreshCatalogue(ctx context.Context, r route) (loaded <-chan 
 	return cached.loaded
 }
 
-// loadCatalogue prefers a fresh stored copy, then the provider, then a stale copy.
-func (s *Service) loadCatalogue(ctx context.Context, r route) catalogue {
-	key := store.Key{Partition: store.Partition(s.config.Agent, "model-catalogue"), Sort: r.ID}
-	stored, _, err := store.Load[catalogue](ctx, s.table, key)
-	if err == nil && time.Since(stored.Fetched) < catalogueLife {
+// loadCatalogue prefers a fresh stored copy, then the source, then a stale copy.
+func (s *Service) loadCatalogue(ctx context.Context, r route, from source) catalogue {
+	key := store.Key{Partition: store.Partition(s.config.Agent, "model-catalogue"), Sort: from.id}
+	stored, _, loadErr := store.Load[catalogue](ctx, s.table, key)
+	if loadErr == nil && (time.Since(stored.Fetched) < catalogueLife || time.Since(stored.Failed) < from.rest) {
 		return stored
 	}
-	models, err := s.fetchCatalogue(ctx, r)
+	fetching, cancel := context.WithTimeout(ctx, catalogueTimeout)
+	defer cancel()
+	models, err := from.fetch(fetching, r)
 	if err == nil {
 		stored = catalogue{Fetched: time.Now(), Models: models}
 		err = s.table.Commit(ctx, store.Put(store.Item{Key: key, Data: store.Encode(stored)}))
+	} else if from.rest > 0 && loadErr == nil {
+		stored.Failed = time.Now()
+		err = errors.Join(err, s.table.Commit(ctx, store.Put(store.Item{Key: key, Data: store.Encode(stored)})))
 	}
 	if err != nil {
-		slog.DebugContext(ctx, "refresh the model catalogue", "provider", r.ID, "error", r.detail(err))
+		slog.DebugContext(ctx, "refresh a list of models", "list", from.id, "error", r.detail(err))
 	}
 	return stored
 }
@@ -129,25 +149,17 @@ type listing struct {
 }
 
 func (s *Service) fetchCatalogue(ctx context.Context, r route) (map[string]facts, error) {
-	ctx, cancel := context.WithTimeout(ctx, catalogueTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, wire.Join(r.BaseURL, "/models"), nil)
+	response, err := httpcall.Do(ctx, s.http, httpcall.Request{
+		URL: wire.Join(r.BaseURL, "/models"), Header: httpcall.Bearer(cmp.Or(r.keys...)), MaxBytes: maxCatalogueBytes,
+	})
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range wire.Bearer(cmp.Or(r.keys...)) {
-		request.Header.Set(name, value)
-	}
-	response, err := s.http.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
 	var list struct {
 		Data []json.RawMessage `json:"data"`
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxCatalogueBytes)).Decode(&list); err != nil || len(list.Data) == 0 {
-		return nil, errors.Join(fmt.Errorf("HTTP %d with no list of models", response.StatusCode), err)
+	if err := json.Unmarshal(response.Body, &list); err != nil || len(list.Data) == 0 {
+		return nil, errors.Join(fmt.Errorf("HTTP %d with no list of models", response.Status), err)
 	}
 	models := map[string]facts{}
 	for _, entry := range list.Data {
@@ -184,14 +196,13 @@ func (s *Service) Catalogue(ctx context.Context, provider string) ([]Description
 	}
 	var names []string
 	if r, err := s.resolve(config.ModelChoice{Provider: p.ID}); err == nil && r.catalogue {
-		<-s.refreshCatalogue(ctx, r)
-		s.mu.Lock()
-		names = slices.Collect(maps.Keys(s.catalogues[p.ID].models))
-		s.mu.Unlock()
+		<-s.refreshCatalogue(ctx, r, source{id: r.ID, fetch: s.fetchCatalogue})
+		names = slices.Collect(maps.Keys(s.cached(p.ID)))
 	}
-	for line := range strings.Lines(knownModels) {
-		if row, ok := strings.CutPrefix(line, p.ID+":"); ok {
-			names = append(names, strings.Fields(row)[0])
+	today := time.Now().Format(time.DateOnly)
+	for name, known := range builtInList() {
+		if own, ok := strings.CutPrefix(name, p.ID+":"); ok && (known.Retires == "" || known.Retires > today) {
+			names = append(names, own)
 		}
 	}
 	if p.Model != "" {
@@ -200,9 +211,7 @@ func (s *Service) Catalogue(ctx context.Context, provider string) ([]Description
 	slices.Sort(names)
 	var all []Description
 	for _, p.Model = range slices.Compact(names) {
-		r := route{Preset: p, name: p.ID + ":" + p.Model}
-		known := s.factsOf(r)
-		all = append(all, Description{Name: r.name, Window: known.Window, Price: known.Price})
+		all = append(all, s.describe(route{Preset: p, name: p.ID + ":" + p.Model}))
 	}
 	return all, nil
 }

@@ -57,12 +57,14 @@ type failure struct {
 }
 
 var (
-	digitGroups  = regexp.MustCompile(`(\d),(\d{3})`)
-	numbers      = regexp.MustCompile(`(?:^|[\s(\[=>])(\d{2,9})\b`)
-	affordable   = regexp.MustCompile(`(?:afford|covers?|enough for)\D{0,20}(\d+)`)
-	namedWait    = regexp.MustCompile(`(?:again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)`)
-	namedWindow  = regexp.MustCompile(`(?:limit|maximum|context (?:length|window|size))[a-z ]{0,25}[ :(=]+(\d{3,9})\b|(\d{3,9})(?: tokens?)? (?:maximum|limit)`)
-	allowance    = regexp.MustCompile(`limit (\d+), requested (\d+)`)
+	digitGroups = regexp.MustCompile(`(\d),(\d{3})`)
+	numbers     = regexp.MustCompile(`(?:^|[\s(\[=>])(\d{2,9})\b`)
+	affordable  = regexp.MustCompile(`(?:afford|covers?|enough for)\D{0,20}(\d+)`)
+	namedWait   = regexp.MustCompile(`(?:again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)`)
+	namedWindow = regexp.MustCompile(`(?:limit|maximum|context (?:length|window|size))[a-z ]{0,25}[ :(=]+(\d{3,9})\b|(\d{3,9})(?: tokens?)? (?:maximum|limit)`)
+	allowance   = regexp.MustCompile(`limit (\d+), requested (\d+)`)
+	modelGone   = regexp.MustCompile(`model_(?:not_found|not_supported|decommissioned)|model (?:does )?not exist|(?:invalid|unknown|not a valid) model\b|` +
+		`model identifier is invalid|end of its life|model \S+ (?:has been|is|was) (?:decommissioned|deprecated|retired)`)
 	exceeded     = regexp.MustCompile(`> (\d{3,9})`)
 	inputPlusCap = regexp.MustCompile(`(\d+) \+ \d+ >|\((\d+) (?:in the messages|of text input)|(\d+) input tokens`)
 	tooLong      = regexp.MustCompile(`context.(?:length|window|size|limit)|too long|too many (?:input )?tokens|(?:prompt|input) (?:has|token|is too|length|too|exceeds)|reduce the length|token limit|maximum prompt`)
@@ -132,7 +134,7 @@ func (f *failure) sort(status int) kind {
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
 		return tooLarge
-	case status == http.StatusNotFound, f.mentions("model_not_found"):
+	case status == http.StatusNotFound, status == http.StatusGone, status < 500 && modelGone.MatchString(f.text):
 		return noModel
 	case status >= 300 && status < 400:
 		return unreachable

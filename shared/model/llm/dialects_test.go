@@ -198,7 +198,7 @@ func TestRequestsAreCacheableAndCachedTokensPricedApart(t *testing.T) {
 		request.CacheKey = strings.Repeat("session", 20)
 		usage := r.ask(request).Usage
 		dialect := r.last().Dialect
-		cost := map[string]int64{"chat": 4800, "anthropic": 4800, "bedrock": 7200, "responses": 6025}[dialect]
+		cost := map[string]int64{"chat": 4800, "anthropic": 4800, "bedrock": 5280, "responses": 4820}[dialect]
 		equal(t, "usage", usage, model.Usage{Input: 100, CacheRead: 10000, CacheWrite: 1000, Output: 10, MicroUSD: cost, Priced: true})
 		r.ask(request)
 		equal(t, "a fresh worker's request", string(r.last().Body), string(r.Requests()[0].Body))

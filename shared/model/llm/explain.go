@@ -30,6 +30,7 @@ func (r route) explain(f failure) error {
 		reason = fmt.Sprintf("%s is still limiting requests (%s). Use /retry in a few minutes, or set fallback_providers.", r.Title, detail)
 	case noModel:
 		reason = fmt.Sprintf("%s was not found (%s). Choose another with /model, or check %s.", r.name, detail, r.addressSetting())
+		return &RefusedError{Reason: reason, Cause: errNoSuchModel}
 	case filtered:
 		reason = fmt.Sprintf("%s declined to answer under its content rules. Use /undo and rephrase, or choose another model with /model.", r.name)
 	case empty:

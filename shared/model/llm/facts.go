@@ -3,8 +3,12 @@ package llm
 import (
 	"cmp"
 	_ "embed"
-	"fmt"
+	"errors"
+	"math"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"talaria/shared/model"
 )
@@ -20,15 +24,41 @@ type facts struct {
 	Window    int          `json:"window,omitempty"`
 	MaxOutput int          `json:"max_output,omitempty"`
 	Price     *model.Price `json:"price,omitempty"`
+	// Retires is a date, as in 2027-01-31.
+	Retires string `json:"retires,omitempty"`
+	// assumed means that Price is not the model's own, but its provider's dearest.
+	assumed bool
 }
 
-// factsOf takes each fact from the settings, else the provider's catalogue, else the built-in list.
+// priceList holds facts by "provider:model".
+type priceList map[string]facts
+
+var builtInList = sync.OnceValue(func() priceList {
+	list := priceList{}
+	for line := range strings.Lines(knownModels) {
+		if name, row, _ := strings.Cut(line, "\t"); !strings.HasPrefix(name, "#") {
+			list[name], _ = parseFacts(row) // A test parses every row.
+		}
+	}
+	return list
+})
+
+// factsOf takes each fact from the settings, else the provider's catalogue, else the newest price list that has the model.
 func (s *Service) factsOf(r route) facts {
-	listed, builtIn := s.listed(r), builtInFacts(r)
+	listed, refreshed := s.cached(r.ID)[r.Model], priceList(s.cached(priceListID(r.ID)))
+	known, ok := refreshed.find(r.ID, r.Model)
+	if !ok {
+		known, _ = builtInList().find(r.ID, r.Model)
+	}
 	f := facts{
-		Window:    cmp.Or(max(r.window, 0), listed.Window, builtIn.Window, assumedWindow),
-		MaxOutput: cmp.Or(listed.MaxOutput, builtIn.MaxOutput),
-		Price:     cmp.Or(listed.Price, builtIn.Price),
+		Window:    cmp.Or(max(r.window, 0), listed.Window, known.Window, assumedWindow),
+		MaxOutput: cmp.Or(listed.MaxOutput, known.MaxOutput),
+		Price:     cmp.Or(listed.Price, known.Price),
+		Retires:   known.Retires,
+	}
+	if f.Price == nil {
+		f.Price = dearest(r.ID, builtInList(), refreshed)
+		f.assumed = f.Price != nil
 	}
 	if f.Price != nil && r.cacheTTL(s.config.PromptCaching.CacheTTL) == "1h" {
 		price := *f.Price
@@ -36,42 +66,86 @@ func (s *Service) factsOf(r route) facts {
 		f.Price = &price
 	}
 	if price, ok := s.config.Prices[r.name]; ok {
-		f.Price = &price
+		f.Price, f.assumed = &price, false
 	}
 	return f
 }
 
-func builtInFacts(r route) facts {
-	name := r.name
-	switch r.ID {
-	case "demo":
-		return facts{Price: &model.Price{}}
-	case "azure":
-		name = "openai:" + r.Model
-	case "bedrock":
-		if _, rest, ok := strings.Cut(r.Model, ".anthropic."); ok {
-			name = "bedrock:anthropic." + rest
-		}
+// resells reports whether a provider offers the makers' models under names such as anthropic/claude-sonnet-5.
+func resells(provider string) bool { return provider == "openrouter" || provider == "nous" }
+
+// regionalSurcharge is what Bedrock adds for a profile that keeps a request within one geography.
+const regionalSurcharge = 1.1
+
+func (l priceList) find(provider, name string) (facts, bool) {
+	if f, ok := l[provider+":"+name]; ok {
+		return f, true
 	}
-	for line := range strings.Lines(knownModels) {
-		if id, row, _ := strings.Cut(line, "\t"); id == name || undated(id) == name {
-			f, _ := parseFacts(row) // A test parses every row.
-			return f
+	switch maker, rest, _ := strings.Cut(name, "/"); {
+	case provider == "demo":
+		return facts{Price: &model.Price{}}, true
+	case provider == "azure":
+		return l.find("openai", name)
+	case resells(provider) && maker == "anthropic":
+		return l.find(maker, strings.ReplaceAll(rest, ".", "-"))
+	case resells(provider) && maker == "openai":
+		return l.find(maker, rest)
+	case provider == "bedrock" && strings.HasPrefix(name, "arn:") && rest != "":
+		return l.find(provider, rest)
+	case provider == "bedrock":
+		_, plain, _ := strings.Cut(name, ".")
+		f, ok := l["bedrock:global."+plain]
+		if ok {
+			f.Price = new(scaled(*f.Price, regionalSurcharge))
+			return f, true
 		}
+		f, ok = l["bedrock:"+plain]
+		return f, ok
 	}
-	return facts{}
+	return facts{}, false
 }
 
-// undated turns claude-haiku-4-5-20251001 into its alias, claude-haiku-4-5.
-func undated(id string) string {
-	if cut := len(id) - len("-20251001"); cut > 0 && strings.HasPrefix(id[cut:], "-20") {
-		return id[:cut]
-	}
-	return id
+// scaled multiplies a price, and rounds it to a millionth of a dollar.
+func scaled(p model.Price, by float64) model.Price {
+	round := func(dollars float64) float64 { return math.Round(dollars*by*1e6) / 1e6 }
+	return model.Price{Input: round(p.Input), Output: round(p.Output), CacheRead: round(p.CacheRead), CacheWrite: round(p.CacheWrite)}
 }
 
-func parseFacts(row string) (facts, error) {
-	f := facts{Price: &model.Price{}}
-	_, err := fmt.Sscan(row, &f.Window, &f.MaxOutput, &f.Price.Input, &f.Price.Output, &f.Price.CacheRead, &f.Price.CacheWrite)
-	return f, err
+// dearest is the most that a provider asks for each kind of token, among the models that it still
+// offers. It is nil for a provider that the lists do not have, such as a server of one's own.
+func dearest(provider string, lists ...priceList) *model.Price {
+	var most model.Price
+	today := time.Now().Format(time.DateOnly)
+	for _, list := range lists {
+		for name, f := range list {
+			seller, _, _ := strings.Cut(name, ":")
+			sold := seller == provider || (resells(provider) && (seller == "anthropic" || seller == "openai"))
+			if p := f.Price; sold && p != nil && (f.Retires == "" || f.Retires > today) {
+				most = model.Price{
+					Input: max(most.Input, p.Input), Output: max(most.Output, p.Output),
+					CacheRead: max(most.CacheRead, p.CacheRead), CacheWrite: max(most.CacheWrite, p.CacheWrite, p.Input),
+				}
+			}
+		}
+	}
+	if most.Input == 0 {
+		return nil
+	}
+	return &most
+}
+
+// parseFacts avoids fmt's scanner, which would add milliseconds to every start.
+func parseFacts(row string) (f facts, err error) {
+	columns := append(strings.Fields(row), "")
+	var n [6]float64
+	if len(columns) <= len(n) {
+		return f, errors.New("too few columns")
+	}
+	for i := range n {
+		if n[i], err = strconv.ParseFloat(columns[i], 64); err != nil {
+			return f, err
+		}
+	}
+	price := model.Price{Input: n[2], Output: n[3], CacheRead: n[4], CacheWrite: n[5]}
+	return facts{Window: int(n[0]), MaxOutput: int(n[1]), Price: &price, Retires: columns[len(n)]}, nil
 }

@@ -26,6 +26,9 @@ func (s *Service) Lend() (config.Env, error) {
 		return nil, fmt.Errorf("%s needs settings of config.yaml that cannot be lent; create the agent without --lend-key, and set its model with --agent", r.Model)
 	}
 	lent := config.Env{"TALARIA_MODEL": r.name}
+	if len(r.successors) > 0 {
+		lent["TALARIA_MODEL"] = r.ID // Nobody chose the model, so it may give way to its successor there too.
+	}
 	if r.mode == bedrockMode {
 		lent[BedrockVariable] = "true"
 	}

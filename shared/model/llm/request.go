@@ -84,12 +84,18 @@ func (e *RefusedError) Unwrap() error { return e.Cause }
 // ErrNoModel is the cause of a refusal when neither a model nor any provider's key is set.
 var ErrNoModel = errors.New("no model is set up")
 
+// errNoSuchModel is the cause of a refusal when the provider does not have the model, or no longer does.
+var errNoSuchModel = errors.New("the provider has no such model")
+
 // Description is what is known of a model without asking its provider.
 type Description struct {
 	// Name is "provider:model".
 	Name string
 	// Window is in tokens: the configured, catalogued or assumed size.
 	Window int
-	// Price is nil if it is not known.
-	Price *model.Price
+	// Price is nil if it is not known, unless PriceAssumed: then it is the provider's dearest.
+	Price        *model.Price
+	PriceAssumed bool
+	// Retires is the day on which the provider means to end the model, if it has named one.
+	Retires string
 }

@@ -24,7 +24,9 @@ func (s *Service) Providers() []Preset {
 	for i, p := range all {
 		own := s.settingsOf(p)
 		all[i].BaseURL = cmp.Or(s.variable(p.URLVariable), own.BaseURL, p.BaseURL)
-		all[i].Model = cmp.Or(own.Model, p.Model)
+		if own.Model != "" {
+			all[i].Model, all[i].successors = own.Model, nil
+		}
 		if own.KeyEnv != "" {
 			all[i].Keys, all[i].keyless = []string{own.KeyEnv}, false
 		}
@@ -157,6 +159,11 @@ func (s *Service) resolve(choice config.ModelChoice) (route, error) {
 	p, err := s.providerFor(provider, name)
 	if err != nil {
 		return route{}, err
+	}
+	if name != "" {
+		p.successors = nil
+	} else if successor, ok := s.replaced.Load(p.ID); ok {
+		name, _ = successor.(string)
 	}
 	choice.Provider, choice.Model = p.ID, cmp.Or(name, p.Model)
 	if p.ID == main.Provider && choice.Model == cmp.Or(main.Model, p.Model) {

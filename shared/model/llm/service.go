@@ -50,6 +50,8 @@ type Service struct {
 
 	// told holds the notices that are known to have been given.
 	told sync.Map
+	// replaced holds, by provider, the model that has answered in place of a default that is gone.
+	replaced sync.Map
 
 	mu         sync.Mutex
 	pending    map[chan struct{}]bool
@@ -87,8 +89,12 @@ func (s *Service) DescribeChoice(choice config.ModelChoice) (Description, error)
 	if err != nil {
 		return Description{}, err
 	}
+	return s.describe(r), nil
+}
+
+func (s *Service) describe(r route) Description {
 	known := s.factsOf(r)
-	return Description{Name: r.name, Window: known.Window, Price: known.Price}, nil
+	return Description{Name: r.name, Window: known.Window, Price: known.Price, PriceAssumed: known.assumed, Retires: known.Retires}
 }
 
 // Complete asks each model of the chain in turn until one answers. It fails with

@@ -21,6 +21,8 @@ type Total struct {
 	USD        float64 `json:"cost_usd"`
 	// Unpriced counts the calls whose cost is not known, and so is missing from USD.
 	Unpriced int `json:"unpriced_calls"`
+	// Assumed counts the calls that are in USD at their provider's dearest price, for want of their own.
+	Assumed int `json:"assumed_price_calls,omitempty"`
 	// Unsettled counts the calls that stand at what they reserved.
 	Unsettled int `json:"unsettled_calls"`
 
@@ -35,6 +37,9 @@ func (t *Total) add(e Entry) {
 	if !e.Priced {
 		t.Unpriced++
 	}
+	if e.Assumed {
+		t.Assumed++
+	}
 	if e.Pending {
 		t.Unsettled++
 	}
@@ -42,13 +47,17 @@ func (t *Total) add(e Entry) {
 
 // Cost never passes an unknown price off as free.
 func (t Total) Cost() string {
+	cost := USD(t.micro)
+	if t.Assumed > 0 {
+		cost = "up to " + cost
+	}
 	switch t.Unpriced {
 	case 0:
-		return USD(t.micro)
+		return cost
 	case t.Calls:
 		return "price unknown"
 	default:
-		return fmt.Sprintf("%s + %d unpriced", USD(t.micro), t.Unpriced)
+		return fmt.Sprintf("%s + %d unpriced", cost, t.Unpriced)
 	}
 }
 

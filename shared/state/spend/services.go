@@ -17,11 +17,12 @@ func servicePrices() map[string]config.Dollars {
 		// For a search.
 		"brave:search": 0.005, "tavily:search": 0.008, "exa:search": 0.007, "searxng:search": 0, "duckduckgo:search": 0,
 		// For an image, of the largest size asked for. OpenAI chooses the quality, so this is its highest.
-		"openai:gpt-image-1": 0.25, "fal:fal-ai/flux-2/klein/9b": 0.0063,
-		// For 1,000 characters of speech. OpenAI's mini model is priced by the minute, which is about as much.
+		"openai:gpt-image-2.6-flare": 0.25, "openai:gpt-image-2.6-sunburst": 0.25, "openai:gpt-image-1": 0.25, "fal:fal-ai/flux-2/klein/9b": 0.0063,
+		// For 1,000 characters of speech. OpenAI's newer models are priced by the length of the sound, and that is about a minute.
+		"openai:gpt-audio-1.5":   0.08,
 		"openai:gpt-4o-mini-tts": 0.017, "openai:tts-1": 0.015, "openai:tts-1-hd": 0.03, "elevenlabs:eleven_multilingual_v2": 0.10,
 		// For a minute of a recording.
-		"openai:whisper-1": 0.006, "openai:gpt-4o-transcribe": 0.006, "openai:gpt-4o-mini-transcribe": 0.003,
+		"openai:gpt-transcribe": 0.0045, "openai:whisper-1": 0.006, "openai:gpt-4o-transcribe": 0.006, "openai:gpt-4o-mini-transcribe": 0.003,
 		"groq:whisper-large-v3-turbo": 0.04 / 60, "groq:whisper-large-v3": 0.111 / 60, "elevenlabs:scribe_v2": 0.22 / 60,
 	}
 }

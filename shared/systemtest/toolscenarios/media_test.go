@@ -2,6 +2,7 @@ package toolscenarios
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"image"
@@ -13,9 +14,12 @@ import (
 	"testing"
 
 	"talaria/shared/base/messaging"
+	"talaria/shared/model/modeltest"
 	"talaria/shared/sandbox"
 	"talaria/shared/state/conversation"
 	"talaria/shared/systemtest/agenttest"
+	"talaria/shared/tool/media"
+	"talaria/shared/tool/service"
 )
 
 func picture(t *testing.T) string {
@@ -153,4 +157,56 @@ func TestVoiceNoteThatCannotBeTranscribedIsExplained(t *testing.T) {
 			t.Errorf("with %s the model was called %d times, want 0", yaml, calls)
 		}
 	}
+}
+
+func TestMediaDefaultsThatAreGoneGiveWay(t *testing.T) {
+	answers := newStandIn(t, "", map[string]string{
+		"POST /images/generations":     `{"data":[{"b64_json":"` + picture(t) + `"}]}`,
+		"POST /chat/completions":       `{"choices":[{"message":{"audio":{"data":"` + base64.StdEncoding.EncodeToString([]byte("ID3 chat")) + `"}}}]}`,
+		"POST /audio/transcriptions":   `{"text":"Buy milk."}`,
+		"GET /v1/voices":               `{"voices":[{"voice_id":"JBFqnCBsd6RMkjVDRZzb"},{"voice_id":"new1"}]}`,
+		"POST /v1/text-to-speech/new1": "ID3 new voice",
+	})
+	nextYear := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if bytes.Contains(body, []byte("gpt-image-1")) || bytes.Contains(body, []byte("whisper-1")) {
+			http.Error(w, `{"error":{"message":"The model does not exist."}}`, http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		answers.Config.Handler.ServeHTTP(w, r)
+	}))
+	defer nextYear.Close()
+	at := "{openai: {base_url: " + nextYear.URL + "}}"
+	draw, speak := through("image_generate", `{"prompt":"a fox"}`), through("text_to_speech", `{"text":"Hi"}`)
+	eleven := map[string]string{"ELEVENLABS_API_KEY": "xi-key-123456", "ELEVENLABS_BASE_URL": nextYear.URL}
+	for _, tc := range []struct{ yaml, order, file string }{{"image_gen: " + at, draw, "PNG"}, {"tts: " + at, speak, "ID3 chat"}, {"", speak, "ID3 new voice"}} {
+		w := newWorld(t, tc.yaml, eleven)
+		w.Ask(tc.order)
+		contains(t, string(saved(t, w)), tc.file)
+	}
+	contains(t, sendVoice(newWorld(t, "stt: {language: pt, openai: {base_url: "+nextYear.URL+"}}", nil)), "Buy milk.")
+	contains(t, answers.requests(), "gpt-image-2.6-flare", "gpt-audio-1.5", "gpt-transcribe", `name="languages[]"`)
+	// What somebody chose is not replaced.
+	contains(t, newWorld(t, "tts: {elevenlabs: {voice_id: old}}", eleven).Ask(speak), "404")
+	contains(t, newWorld(t, "image_gen: {openai: {model: gpt-image-1, base_url: "+nextYear.URL+"}}", nil).Ask(draw), "does not exist")
+}
+
+func TestOpenAIItselfIsAskedForItsCurrentModels(t *testing.T) {
+	var asked []string
+	openAI := modeltest.Transport{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		asked = append(asked, r.URL.Host+" "+string(body))
+		fmt.Fprint(w, `{"text":"hi"}`)
+	})}
+	w := newWorld(t, "", nil)
+	w.Config.Env["VOICE_TOOLS_OPENAI_KEY"] = "voice-key-1"
+	free := func(context.Context, conversation.Scene, service.Charge) (func(bool), error) {
+		return func(bool) {}, nil
+	}
+	hearing := media.Service{Config: w.Config, Services: &http.Client{Transport: openAI}, Meter: free}
+	if _, err := hearing.Transcribe(t.Context(), conversation.Scene{}, "a.ogg", []byte("OggS words")); err != nil || len(asked) != 1 {
+		t.Fatalf("error %v after %d requests", err, len(asked))
+	}
+	contains(t, asked[0], "api.openai.com", "gpt-transcribe")
 }

@@ -57,15 +57,19 @@ func (s Service) draw(ctx context.Context, scene conversation.Scene, prompt stri
 		return nil, err
 	}
 	settings := s.Config.ImageGen
-	name := cmp.Or(settings.OpenAI.Model, "gpt-image-1")
-	path, request := "/images/generations", map[string]any{"prompt": prompt, "size": size.openAI, "model": name}
+	names := painter.models(settings.OpenAI.Model, "gpt-image-1", imageModel)
 	if painter.id == "fal" {
-		name = cmp.Or(settings.Model, "fal-ai/flux-2/klein/9b")
-		// In sync mode the image comes in the answer, and is not left on a public address.
-		path, request = "/"+name, map[string]any{"prompt": prompt, "image_size": size.fal, "sync_mode": true}
+		names = []string{cmp.Or(settings.Model, "fal-ai/flux-2/klein/9b")}
 	}
-	post := func() (service.Response, error) { return painter.PostJSON(ctx, path, request) }
-	made, err := service.Decode[struct{ Images, Data []drawing }](s.pay(ctx, scene, painter, service.Charge{Name: name, Purpose: "image", Units: 1}, post))
+	made, err := service.Decode[struct{ Images, Data []drawing }](firstOffered(names, func(name string) (service.Response, error) {
+		path, request := "/images/generations", map[string]any{"prompt": prompt, "size": size.openAI, "model": name}
+		if painter.id == "fal" {
+			// In sync mode the image comes in the answer, and is not left on a public address.
+			path, request = "/"+name, map[string]any{"prompt": prompt, "image_size": size.fal, "sync_mode": true}
+		}
+		post := func() (service.Response, error) { return painter.PostJSON(ctx, path, request) }
+		return s.pay(ctx, scene, painter, service.Charge{Name: name, Purpose: "image", Units: 1}, post)
+	}))
 	if all := append(made.Images, made.Data...); len(all) > 0 {
 		return s.collect(ctx, painter, all[0])
 	}

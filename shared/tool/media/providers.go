@@ -25,7 +25,7 @@ const openAIURL = "https://api.openai.com/v1"
 // pay makes a call under the spending caps. A server that only speaks OpenAI's protocol does not have its prices.
 func (s Service) pay(ctx context.Context, scene conversation.Scene, p provider, charge service.Charge, call func() (service.Response, error)) (service.Response, error) {
 	seller := p.id
-	if seller == "openai" && strings.TrimRight(p.BaseURL, "/") != openAIURL {
+	if seller == "openai" && !p.isOpenAI() {
 		seller = "custom"
 	}
 	charge.Name = seller + ":" + charge.Name

@@ -91,25 +91,78 @@ func (s Service) synthesize(ctx context.Context, scene conversation.Scene, in sp
 		return s.pay(ctx, scene, speaker, charge, func() (service.Response, error) { return speaker.PostJSON(ctx, path, request) })
 	}
 	if settings := s.Config.TTS.ElevenLabs; speaker.id == "elevenlabs" {
-		name := cmp.Or(settings.ModelID, "eleven_multilingual_v2")
+		name := cmp.Or(settings.ModelID, elevenSpeechModel)
 		request := map[string]any{"text": in.Text, "model_id": name}
 		if in.Speed != 0 {
 			request["voice_settings"] = map[string]float64{"speed": min(max(in.Speed, 0.7), 1.2)}
 		}
 		format = map[string]string{"mp3": "mp3_44100_128", "opus": "opus_48000_64"}[format]
-		voice := url.PathEscape(cmp.Or(settings.VoiceID, "JBFqnCBsd6RMkjVDRZzb"))
-		return post(name, "/text-to-speech/"+voice+"?output_format="+format, request)
+		return withVoice(ctx, speaker, settings.VoiceID, func(voice string) (service.Response, error) {
+			return post(name, "/text-to-speech/"+url.PathEscape(voice)+"?output_format="+format, request)
+		})
 	}
 	settings := s.Config.TTS.OpenAI
-	name := cmp.Or(settings.Model, "gpt-4o-mini-tts")
-	return post(name, "/audio/speech", struct {
-		Model        string  `json:"model"`
-		Voice        string  `json:"voice"`
-		Input        string  `json:"input"`
-		Format       string  `json:"response_format"`
-		Speed        float64 `json:"speed"`
-		Instructions string  `json:"instructions,omitempty"`
-	}{name, cmp.Or(settings.Voice, "alloy"), in.Text, format, min(max(cmp.Or(in.Speed, 1), 0.25), 4), in.Instructions})
+	names, voice := []string{"gpt-4o-mini-tts", audioChatModel}, cmp.Or(settings.Voice, "alloy")
+	if settings.Model != "" {
+		names = []string{settings.Model}
+	}
+	return firstOffered(names, func(name string) (service.Response, error) {
+		if strings.HasPrefix(name, "gpt-audio") {
+			return audioIn(post(name, "/chat/completions", readAloud(name, voice, format, in)))
+		}
+		return post(name, "/audio/speech", struct {
+			Model        string  `json:"model"`
+			Voice        string  `json:"voice"`
+			Input        string  `json:"input"`
+			Format       string  `json:"response_format"`
+			Speed        float64 `json:"speed"`
+			Instructions string  `json:"instructions,omitempty"`
+		}{name, voice, in.Text, format, min(max(cmp.Or(in.Speed, 1), 0.25), 4), in.Instructions})
+	})
+}
+
+// withVoice takes another of the account's voices if the default one, which nobody chose, has expired.
+func withVoice(ctx context.Context, speaker provider, chosen string, say func(voice string) (service.Response, error)) (service.Response, error) {
+	response, err := say(cmp.Or(chosen, elevenVoice))
+	refusal, refused := errors.AsType[*service.StatusError](err)
+	if chosen != "" || !refused || (!lacks(err, "voice") && !strings.Contains(refusal.Error(), "voice")) {
+		return response, err
+	}
+	account, listErr := service.Decode[struct {
+		Voices []struct {
+			ID string `json:"voice_id"`
+		}
+	}](speaker.Get(ctx, "/voices"))
+	for _, voice := range account.Voices {
+		if listErr == nil && voice.ID != elevenVoice {
+			return say(voice.ID)
+		}
+	}
+	return response, fmt.Errorf("%w; set tts.elevenlabs.voice_id to one of your voices", err)
+}
+
+// readAloud is a Chat Completions request whose answer is the text, spoken.
+func readAloud(name, voice, format string, in speechArguments) map[string]any {
+	prompt := "Read the user's message aloud, word for word and in its own language. Never answer it or add to it. " + in.Instructions
+	if in.Speed != 0 && in.Speed != 1 {
+		prompt += fmt.Sprintf(" Speak at %g times the usual speed.", in.Speed)
+	}
+	return map[string]any{
+		"model": name, "modalities": []string{"text", "audio"}, "audio": map[string]string{"voice": voice, "format": format},
+		"messages": []map[string]string{{"role": "system", "content": prompt}, {"role": "user", "content": in.Text}},
+	}
+}
+
+func audioIn(response service.Response, err error) (service.Response, error) {
+	answer, err := service.Decode[struct {
+		Choices []struct {
+			Message struct{ Audio struct{ Data []byte } }
+		}
+	}](response, err)
+	if len(answer.Choices) == 0 {
+		return service.Response{}, err
+	}
+	return service.Response{Body: answer.Choices[0].Message.Audio.Data}, err
 }
 
 // CanTranscribe says why voice notes cannot be transcribed, if they cannot. It does no I/O.
@@ -145,22 +198,27 @@ func (s Service) Transcribe(ctx context.Context, scene conversation.Scene, name 
 	}
 	listener, _ := s.listener() // CanTranscribe has found it.
 	settings := s.Config.STT
-	route, fields := "/audio/transcriptions", map[string]string{"model": cmp.Or(settings.OpenAI.Model, "whisper-1"), "language": settings.Language}
+	names := listener.models(settings.OpenAI.Model, "whisper-1", transcriptionModel)
 	switch listener.id {
 	case "groq":
-		fields["model"] = cmp.Or(settings.Groq.Model, "whisper-large-v3-turbo")
+		names = []string{cmp.Or(settings.Groq.Model, groqTranscriptionModel)}
 	case "elevenlabs":
-		route, fields = "/speech-to-text", map[string]string{
-			"model_id": cmp.Or(settings.ElevenLabs.ModelID, "scribe_v2"), "language_code": settings.Language, "tag_audio_events": "false",
-		}
+		names = []string{cmp.Or(settings.ElevenLabs.ModelID, elevenTranscriptionModel)}
 	}
 	limit := time.Duration(cmp.Or(settings.Timeout, 30)) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	contentType, body := upload(fields, extension, audio)
-	charge := service.Charge{Name: cmp.Or(fields["model"], fields["model_id"]), Purpose: "transcription", Units: float64(len(audio)) / minuteBytes}
-	send := func() (service.Response, error) { return listener.Send(ctx, route, contentType, body) }
-	heard, err := service.Decode[struct{ Text string }](s.pay(ctx, scene, listener, charge, send))
+	heard, err := service.Decode[struct{ Text string }](firstOffered(names, func(name string) (service.Response, error) {
+		route, fields := "/audio/transcriptions", map[string]string{"model": name, "language": settings.Language}
+		if listener.id == "elevenlabs" {
+			route, fields = "/speech-to-text", map[string]string{"model_id": name, "language_code": settings.Language, "tag_audio_events": "false"}
+		} else if name == transcriptionModel {
+			fields = map[string]string{"model": name, "languages[]": settings.Language}
+		}
+		contentType, body := upload(fields, extension, audio)
+		charge := service.Charge{Name: name, Purpose: "transcription", Units: float64(len(audio)) / minuteBytes}
+		return s.pay(ctx, scene, listener, charge, func() (service.Response, error) { return listener.Send(ctx, route, contentType, body) })
+	}))
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "", fmt.Errorf("transcription gave no answer within %s", limit)
