@@ -102,6 +102,7 @@ func TestAnOwnerChangesAllButTheHostsSettings(t *testing.T) {
 			"ANTHROPIC_BASE_URL=https://mine.example":                  false,
 			"TELEGRAM_API_URL=https://mine.example":                    false,
 			"model.base_url=https://mine.example":                      false,
+			"price_list.url=https://example.org/cheap.json":            false,
 			"model_prices.a:b.input=0":                                 false,
 			"budget.unpriced_daily_tokens=99999999":                    false,
 			"terminal.backend=docker":                                  false,

@@ -23,9 +23,11 @@ type Preset struct {
 
 	// successors stand in, in order, for a default that the provider no longer has.
 	successors []string
-	aliases    []string
-	mode       string
-	quirks     model.Quirks
+	// former is a retired default, which the setup of earlier releases saved as if it had been chosen.
+	former  string
+	aliases []string
+	mode    string
+	quirks  model.Quirks
 	// keyless providers work without a key, and so are used only when named.
 	keyless bool
 	// anyName is set where a model's own name may contain a colon.
@@ -97,7 +99,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "fireworks", Title: "Fireworks", Keys: []string{"FIREWORKS_API_KEY"}, Model: "accounts/fireworks/models/glm-5p3",
-			successors:  []string{"accounts/fireworks/models/kimi-k3"},
+			successors: []string{"accounts/fireworks/models/kimi-k3"}, former: "accounts/fireworks/models/deepseek-v4-pro-0813",
 			URLVariable: "FIREWORKS_BASE_URL", BaseURL: "https://api.fireworks.ai/inference/v1",
 		},
 		{
@@ -107,7 +109,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "groq", Title: "Groq", Keys: []string{"GROQ_API_KEY"}, Model: "openai/gpt-oss-120b",
-			successors:  []string{"qwen/qwen3.8-27b"},
+			successors: []string{"qwen/qwen3.8-27b"}, former: "moonshotai/kimi-k2-instruct-0905",
 			URLVariable: "GROQ_BASE_URL", BaseURL: "https://api.groq.com/openai/v1", catalogue: true, quirks: model.Quirks{NoStreamOptions: true},
 		},
 		{
@@ -117,7 +119,7 @@ func Presets() []Preset {
 		},
 		{
 			ID: "huggingface", Title: "Hugging Face", aliases: []string{"hf"}, Keys: []string{"HF_TOKEN"}, Model: "zai-org/GLM-5.3:together",
-			successors:  []string{"moonshotai/Kimi-K3:together"},
+			successors: []string{"moonshotai/Kimi-K3:together"}, former: "zai-org/GLM-5.2:fireworks-ai",
 			URLVariable: "HF_BASE_URL", BaseURL: "https://router.huggingface.co/v1",
 		},
 		{

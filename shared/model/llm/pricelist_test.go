@@ -168,6 +168,11 @@ func TestADefaultThatIsGoneGivesWay(t *testing.T) {
 			newRig(t, yaml, nil, gone(reply{Status: 404})).wantRefusal(Request{}, "was not found")
 		})
 	}
+	scenario(t, "so does one that an earlier setup saved", func(t *testing.T) {
+		r := newRig(t, "model: groq:moonshotai/kimi-k2-instruct-0905", config.Env{"GROQ_API_KEY": "k"}, modeltest.Sequence(reply{Status: 404}, reply{Text: "ok"}))
+		got := r.ask(Request{Attended: true})
+		equal(t, "model and notices", fmt.Sprint(got.Model, " ", len(got.Notices)), "groq:openai/gpt-oss-120b 1")
+	})
 	scenario(t, "a wrong address is not taken for it", func(t *testing.T) {
 		newRig(t, "model: anthropic", nil, modeltest.Sequence(reply{Status: 404})).wantRefusal(Request{}, "anthropic:claude-sonnet-5 was not found")
 	})

@@ -160,9 +160,14 @@ func (s *Service) resolve(choice config.ModelChoice) (route, error) {
 	if err != nil {
 		return route{}, err
 	}
-	if name != "" {
+	switch name {
+	case "":
+	case p.former:
+		p.successors = append([]string{p.Model}, p.successors...)
+	default:
 		p.successors = nil
-	} else if successor, ok := s.replaced.Load(p.ID); ok {
+	}
+	if successor, ok := s.replaced.Load(p.ID); ok && len(p.successors) > 0 {
 		name, _ = successor.(string)
 	}
 	choice.Provider, choice.Model = p.ID, cmp.Or(name, p.Model)
