@@ -48,7 +48,7 @@ tools: ## Install the pinned test tools under .tools/
 prices: ## Renew the built-in prices, windows and retirement dates, and check the default models (needs pip)
 	@wheels=$$(mktemp -d) && trap 'rm -r "$$wheels"' EXIT && \
 		python3 -m pip download --quiet --no-deps --only-binary :all: --dest "$$wheels" litellm && \
-		go run ./shared/model/llm/prices "$$wheels"/*.whl shared/model/llm/known.tsv
+		go run ./localstack/tools/prices "$$wheels"/*.whl shared/model/llm/known.tsv
 
 lint: ## Check formatting (gofumpt), go vet and golangci-lint
 	@$(INSTALL_TOOLS) golangci-lint

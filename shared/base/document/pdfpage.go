@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"image"
 	"image/jpeg"
 	"math"
 	"slices"
@@ -96,7 +97,8 @@ func (p pdfPage) orderArabic(text references.FPDF_TEXTPAGE, letters []rune) {
 	inWord := func(r rune) bool {
 		return r >= 0x600 && unicode.IsMark(r) || unicode.Is(unicode.Arabic, r) && unicode.IsLetter(r)
 	}
-	for start, end := 0, 0; start < len(letters); start = end + 1 {
+	var end int
+	for start := 0; start < len(letters); start = end + 1 {
 		for end = start; end < len(letters) && inWord(letters[end]); {
 			end++
 		}
@@ -215,7 +217,10 @@ func (p pdfPage) draw() ([]byte, error) {
 		return nil, err
 	}
 	defer drawn.Cleanup()
-	picture := drawn.Result.Image
+	picture, ok := drawn.Result.RenderedImage.(*image.RGBA)
+	if !ok {
+		return nil, fmt.Errorf("the page was drawn as %T", drawn.Result.RenderedImage)
+	}
 	// JPEG would show what is transparent as black.
 	for i := 0; i < len(picture.Pix); i += 4 {
 		pixel := picture.Pix[i : i+4]

@@ -21,12 +21,13 @@ func checkSender(raw []byte, authServer, address string) error {
 		return errors.New("the mail server added no Authentication-Results header, so the sender is unproved")
 	}
 	first, wanted := headers[0].server, strings.ToLower(authServer)
-	if wanted != "" && first != wanted && !(splits(first) && aligned(first, wanted)) {
+	sameService := func(server string) bool { return server == first || (splits(first) && aligned(first, server)) }
+	if wanted != "" && !sameService(wanted) {
 		return fmt.Errorf("the first Authentication-Results header is not from %s", authServer)
 	}
 	judged := map[string]bool{}
 	for _, header := range headers {
-		if header.server != first && !(splits(first) && aligned(first, header.server)) {
+		if !sameService(header.server) {
 			break
 		}
 		for _, words := range header.clauses {

@@ -46,8 +46,9 @@ func formOf(file channel.File) (kind, mediaType string) {
 
 // sendFile says in the chat why a file is missing, if WhatsApp will not take it.
 func (c *client) sendFile(ctx context.Context, message channel.Outgoing) (string, error) {
-	file, kind := *message.File, ""
-	kind, file.MediaType = formOf(file)
+	file := *message.File
+	kind, mediaType := formOf(file)
+	file.MediaType = mediaType
 	request, err := httpapi.Upload(c.number+"/media", map[string]string{"messaging_product": Platform, "type": file.MediaType}, "file", &file)
 	if err != nil {
 		return "", err

@@ -119,7 +119,7 @@ func (s Service) Look(ctx context.Context, call tool.Call, picture model.Image, 
 	response, err := s.Complete(ctx, llm.Request{
 		Task: visionTask, MaxOutput: 2000,
 		Messages: []model.Message{{Role: model.User, Text: "Say briefly what this image shows, then answer: " + question, Images: []model.Image{picture}}},
-		For:      call.Scene.Account(visionTask),
+		For:      call.Account(visionTask),
 	})
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("ask the vision model: %w", err)
