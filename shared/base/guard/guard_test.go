@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
@@ -23,6 +24,42 @@ func TestRedact(t *testing.T) {
 		"/bot1234567:" + strings.Repeat("x", 35) + "/getMe":   "/bot[redacted]/getMe",
 		"use sk-" + strings.Repeat("a1", 16):                  "use [redacted]",
 		"a short task-with-a-long-name-of-many-words at 9:30": "a short task-with-a-long-name-of-many-words at 9:30",
+	} {
+		if got := redactor.Redact(text); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAKeyIsRedactedWhereverItStands(t *testing.T) {
+	random := "Zq8Lw3Xv7Rk2Pt9Yb4Nc6Hd1Jf5Gs0Ma8Ue3"
+	for _, key := range []string{"ghp_" + random, "sk-proj-" + random + "-a_B", "AKIA" + "ABCDEFGH23456789", "xoxb-" + "1234-5678-abcdefghij", "hf_" + strings.Repeat("aB", 17), "123456789:" + random} {
+		for _, before := range []string{"", "\n", "\r\n", "\t", "\x00", "\u2028", "\x1b[32m", "key%3D", `"`} {
+			encoded, _ := json.Marshal("a " + before + key + "\nb")
+			twice, _ := json.Marshal(string(encoded))
+			for _, text := range []string{before + key, string(encoded), string(twice)} {
+				if got := guard.NewRedactor().Redact(text); got != strings.Replace(text, key, guard.Redacted, 1) {
+					t.Errorf("Redact(%q) = %q", text, got)
+				}
+			}
+		}
+	}
+}
+
+func TestOrdinaryTextIsLeftAsItIs(t *testing.T) {
+	redactor := guard.NewRedactor("postgres", "Sunshine")
+	for _, text := range []string{
+		"sk-learn-model-comparison.ipynb", "hf_tokenizer_config_overrides_path", "xai-evaluation-results-20261203-v2", "hf_datasetCacheDirectoryOverride",
+		"image: postgres:16", "psql postgres://localhost/postgres", "Sunshine all day",
+	} {
+		if got := redactor.Redact(text); got != text {
+			t.Errorf("Redact(%q) = %q", text, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"postgres://postgres:postgres@db/postgres": "postgres://postgres:[redacted]@db/postgres",
+		"PGPASSWORD=postgres psql":                 "PGPASSWORD=[redacted] psql",
+		`{\"password\": \"Sunshine\"}`:             `{\"password\": \"[redacted]\"}`,
 	} {
 		if got := redactor.Redact(text); got != want {
 			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
