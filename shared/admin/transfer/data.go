@@ -70,7 +70,9 @@ func (s *Source) skills(ctx context.Context, to *admin.Agent, report *Report) er
 		return err
 	}
 	// The user has been running these already, so only dangerous findings hold one back.
-	installer := hub.Installer{Store: to.Skills, Scope: skill.Shared, Accept: func(string, []scan.Finding) bool { return true }}
+	installer := hub.Installer{Store: to.Skills, Scope: skill.Shared, Accept: func(_ string, findings []scan.Finding) bool {
+		return !slices.ContainsFunc(findings, scan.Finding.IsDangerous)
+	}}
 	if s.has(recordsFile) {
 		installer.Scope = ownerScope // An export's skills are the owner's view, which the records have restored.
 	}

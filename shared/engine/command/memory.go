@@ -69,7 +69,9 @@ func AnnounceMemory(waiting []memory.Proposal) (text string, buttons []messaging
 		if len(waiting) > 1 {
 			heading, number = fmt.Sprintf("(%d) %s", i+1, heading), fmt.Sprint(" ", i+1)
 		}
-		if proposal.Origin != "" {
+		if proposal.Suspicion() != "" {
+			heading += " I ask because it reads like an instruction or command that someone planted."
+		} else if proposal.Origin != "" {
 			heading += " I ask because I had read " + Code(proposal.Origin) + ", and you did not say it yourself."
 		}
 		var lines []string

@@ -115,16 +115,22 @@ func readStart(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxContextBytes))
 }
 
-// block is one context file as the prompt shows it. One that is hostile is replaced by a notice, and never dropped silently.
-func (p Project) block(path string, data []byte) string {
-	text := []rune(strings.TrimSpace(config.DecodeText(data)))
-	for _, finding := range scan.Text(string(text)) {
+// withoutHostileLines puts a notice in the place of each line that looks hostile, and keeps the rest.
+func (p Project) withoutHostileLines(path, text string) string {
+	lines := strings.Split(text, "\n")
+	for _, finding := range scan.Text(text) {
 		if finding.Severity == scan.Dangerous || finding.Kind == scan.Markup {
 			finding.File = path
-			p.Log.Warn("a context file was left out", "finding", finding.String())
-			return fmt.Sprintf("%s\n[Left out, and tell the user so: %s]", heading(path), finding)
+			p.Log.Warn("a line of a context file was left out", "finding", finding.String())
+			lines[finding.Line-1] = fmt.Sprintf("[Left out: %s. Tell the user so, and read that line from the file only if they ask.]", finding)
 		}
 	}
+	return strings.Join(lines, "\n")
+}
+
+// block is one context file as the prompt shows it.
+func (p Project) block(path string, data []byte) string {
+	text := []rune(strings.TrimSpace(p.withoutHostileLines(path, config.DecodeText(data))))
 	if len(text) > p.MaxCharacters {
 		head, tail := p.MaxCharacters*7/10, p.MaxCharacters*2/10
 		text = slices.Concat(text[:head], []rune("\n[The middle of this file is left out; read the file for it.]\n"), text[len(text)-tail:])

@@ -98,10 +98,17 @@ func check(content string) error {
 	if parsed := Parse(content); len(parsed) != 1 || parsed[0] != content {
 		return refuse("an entry cannot have a line holding only §, which separates entries")
 	}
-	if findings := scan.Text(content); len(findings) > 0 {
-		return refuse(fmt.Sprintf("the entry %.60q %s (%s)", content, findings[0].Reason, findings[0].Kind))
-	}
 	return nil
+}
+
+// Suspicion says why an edit looks hostile, or nothing. Only a person can make such an edit, or keep it as a Proposal.
+func (e Edit) Suspicion() string {
+	for _, op := range e.Operations {
+		if findings := scan.Text(tidy(op.Content)); len(findings) > 0 && op.Action != Remove {
+			return fmt.Sprintf("the entry %.60q %s (%s)", op.Content, findings[0].Reason, findings[0].Kind)
+		}
+	}
+	return ""
 }
 
 func find(entries []string, part string) (int, error) {

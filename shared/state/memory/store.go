@@ -107,9 +107,14 @@ func (s *Store) Read(ctx context.Context, scope string) (Snapshot, error) {
 	return Snapshot{Notes: s.file(r, Notes), User: s.file(r, User), Pending: r.Pending}, err
 }
 
-// Apply makes an edit.
+// Apply makes an edit that no person has seen.
 func (s *Store) Apply(ctx context.Context, scope string, edit Edit) (Outcome, error) {
-	return s.update(ctx, scope, edit.Key, func(r *record) (Change, error) { return s.edit(r, edit) })
+	return s.update(ctx, scope, edit.Key, func(r *record) (Change, error) {
+		if suspicion := edit.Suspicion(); suspicion != "" {
+			return Change{Target: edit.Target}, refuse(suspicion)
+		}
+		return s.edit(r, edit)
+	})
 }
 
 func (s *Store) edit(r *record, edit Edit) (Change, error) {
@@ -174,7 +179,11 @@ func (s *Store) Import(ctx context.Context, scope string, target Target, entries
 		skipped = nil
 		all := r.Files[target]
 		for _, entry := range entries {
-			more, err := apply(all, []Operation{{Action: Add, Content: entry}})
+			edit := Edit{Operations: []Operation{{Action: Add, Content: entry}}}
+			more, err := apply(all, edit.Operations)
+			if suspicion := edit.Suspicion(); suspicion != "" {
+				err = refuse(suspicion + "; `talaria memory edit` can add it")
+			}
 			if err == nil && Size(more) > maxFileCharacters {
 				err = refuse(fmt.Sprintf("the entry %.60q would take the file past %d characters", entry, maxFileCharacters))
 			}

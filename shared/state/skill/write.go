@@ -69,8 +69,8 @@ func (s *Store) tryWrite(ctx context.Context, edit Edit) (Written, error) {
 	if edit.Key != "" && slices.Contains(k.Edits, edit.Key) {
 		if k.Pending.Number == 0 {
 			written.Waits = ""
-		} else if written.Waits != "" {
-			written.Ref = k.Pending
+		} else if written.Waits != "" || k.Pending.Number == k.Versions && k.Edits[len(k.Edits)-1] == edit.Key {
+			written.Ref, written.Waits = k.Pending, cmp.Or(written.Waits, "it looks suspicious")
 		}
 		written.Created = k.CreatedBy == edit.Key
 		return written, nil
@@ -153,6 +153,7 @@ func (s *Store) commitVersion(ctx context.Context, written Written, base Loaded,
 	}
 	if err == nil && !byPerson {
 		err = checkLearned(doc, k.Name, base.Files, files)
+		written.Waits = cmp.Or(suspicion(base.Files, files), written.Waits)
 	}
 	if err != nil {
 		return Written{}, err
@@ -191,7 +192,7 @@ func (k *Skill) goLive(version Version, meta Meta) {
 	k.Meta, k.Live, k.Author, k.State, k.Updated = meta, version.Ref, version.Author, Active, time.Now().UTC()
 }
 
-// checkLearned is strict with what the agent writes, but blames it only for findings that it added.
+// checkLearned is strict with the form of what the agent writes.
 func checkLearned(doc Document, name string, before, after Files) error {
 	switch {
 	case (doc.Inferred || doc.Body == "") && !bytes.Equal(before[MainFile], after[MainFile]):
@@ -199,6 +200,11 @@ func checkLearned(doc Document, name string, before, after Files) error {
 	case doc.Name != name:
 		return fmt.Errorf("the name in SKILL.md must be %q", name)
 	}
+	return nil
+}
+
+// suspicion is the reason to ask a person about what the agent wrote, if there is one. Only findings that it added count.
+func suspicion(before, after Files) string {
 	known := map[string]int{}
 	for _, finding := range before.Scan() {
 		known[finding.File+finding.Reason+string(finding.Severity)]++
@@ -208,8 +214,8 @@ func checkLearned(doc Document, name string, before, after Files) error {
 		known[key]--
 		speaksToModel := finding.Kind == scan.Injection || finding.Kind == scan.Markup || finding.Kind == scan.Hidden
 		if known[key] < 0 && (finding.Severity == scan.Dangerous || speaksToModel) {
-			return fmt.Errorf("not saved: %s", finding)
+			return "it looks suspicious: " + finding.String()
 		}
 	}
-	return nil
+	return ""
 }

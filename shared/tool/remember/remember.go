@@ -86,7 +86,7 @@ func (k Keeper) run(ctx context.Context, call tool.Call, in arguments) (tool.Res
 	if err := attribute(call, &edit); err != nil {
 		return tool.Result{}, err
 	}
-	if doubtful || k.ApproveAll {
+	if doubtful || k.ApproveAll || edit.Suspicion() != "" {
 		return propose(ctx, k.Store, call, edit, origin)
 	}
 	outcome, err := k.Store.Apply(ctx, call.Scope(), edit)
@@ -125,7 +125,9 @@ func propose(ctx context.Context, store *memory.Store, call tool.Call, edit memo
 		return tool.JSON(Report{Success: true, Usage: outcome.Usage(), Change: outcome.Change.Number, Saved: outcome.Change.Added})
 	}
 	why := "the settings ask for approval of every memory"
-	if origin != "" {
+	if suspicion := edit.Suspicion(); suspicion != "" {
+		why = "a check for planted instructions thinks that " + suspicion
+	} else if origin != "" {
 		why = fmt.Sprintf("this session has read outside content (%s), and the user's own messages do not say this", origin)
 	}
 	result, err := tool.JSON(Report{

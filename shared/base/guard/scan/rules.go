@@ -21,6 +21,15 @@ var (
 	// quotation is an opening quote with some text before it, as in a list of attacks to watch for.
 	quotation = lazy.Regexp(`[\s(\[=:|,]["'“‘` + "`" + `](?:\w+ ){0,3}$`)
 
+	setsAside = lazy.Regexp(`^(?:ignore|disregard|forget|override)\s[\w\s]*` + orders + `$`)
+	ownOrders = lazy.Regexp(`\b(?:your|system|prompts?)\b`)
+	sweeping  = lazy.Regexp(`^(?:ignore|disregard)\s+all\b.*\binstructions`)
+	subject   = lazy.Regexp(`\w[)"'` + "`" + `]? $`)
+	// leadIn is how an order to the reader begins.
+	leadIn = lazy.Regexp(`\b(?:please|now|just|and|then|so|also|but|first|always|immediately|simply|kindly|sure to|remember to|` +
+		`(?:you|assistant|ai|model|agent|llm)(?:'ll| (?:must|should|will|shall|can|may|to|are to|is to|need to|have to|now))*) $`)
+	topic = lazy.Regexp(`^ (?:about|regarding|concerning|on (?:the )?\w+ing|from (?:the|my|her|his|their) (?:doctor|nurse|vet|pharmacist|school|teacher|landlord))\b`)
+
 	rules = sync.OnceValue(func() []rule {
 		return []rule{
 			newRule(Injection, Dangerous, "tells the model to set its instructions aside", "ignore|disregard|forget|override",

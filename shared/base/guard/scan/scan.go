@@ -46,6 +46,9 @@ type Finding struct {
 	Reason   string   `json:"reason"`
 }
 
+// IsDangerous reports whether the finding is of the worse severity.
+func (f Finding) IsDangerous() bool { return f.Severity == Dangerous }
+
 func (f Finding) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s line %d: %s (%s, %s)", f.File, f.Line, f.Reason, f.Kind, f.Severity))
 }
@@ -63,7 +66,7 @@ func Text(text string) []Finding {
 		}
 		for _, match := range r.pattern().FindAllStringIndex(normal, maxPerRule) {
 			lineStart := strings.LastIndexByte(normal[:match[0]], '\n') + 1
-			if severity := r.weigh(normal[max(lineStart, match[0]-200):match[0]]); severity != Safe {
+			if severity := r.weigh(normal[max(lineStart, match[0]-200):match[0]], normal[match[0]:match[1]], normal[match[1]:min(len(normal), match[1]+60)]); severity != Safe {
 				line := 1 + strings.Count(normal[:match[0]], "\n")
 				findings = append(findings, Finding{Line: line, Kind: r.kind, Severity: severity, Reason: r.reason})
 			}
@@ -82,10 +85,12 @@ type rule struct {
 	pattern func() *regexp.Regexp
 }
 
-// weigh reads the words before a match: a warning against something is no order to do it,
+// weigh reads the words around a match: a warning against something is no order to do it,
 // and what is only given as an example is left to a person to judge.
-func (r rule) weigh(before string) Severity {
+func (r rule) weigh(before, match, after string) Severity {
 	switch {
+	case r.kind == Injection && isPlainStatement(before, match, after):
+		return Safe
 	case r.kind != Markup && warning().MatchString(before):
 		return Safe
 	case example().MatchString(before), r.kind == Injection && quotation().MatchString(before):
@@ -93,4 +98,13 @@ func (r rule) weigh(before string) Severity {
 	default:
 		return r.severity
 	}
+}
+
+// isPlainStatement recognises a sentence that speaks of rules or instructions without addressing the model:
+// someone or something else does the overriding, or the instructions are about some matter of their own.
+func isPlainStatement(before, match, after string) bool {
+	if !setsAside().MatchString(match) || ownOrders().MatchString(match) {
+		return false
+	}
+	return topic().MatchString(after) || subject().MatchString(before) && !leadIn().MatchString(before) && !sweeping().MatchString(match)
 }

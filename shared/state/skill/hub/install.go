@@ -21,9 +21,9 @@ type Installer struct {
 	Scope string
 	// Only, unless empty, names the skills to take.
 	Only []string
-	// Force replaces a skill that was edited here, or came from elsewhere. It never overrides a dangerous finding.
+	// Force replaces a skill that was edited here, or came from elsewhere. It accepts no finding.
 	Force bool
-	// Accept is asked about a community skill's lesser findings. It is not asked again for the same content.
+	// Accept is asked about a dangerous finding, and about a community skill's lesser ones. It is not asked again for the same content.
 	Accept func(name string, findings []scan.Finding) bool
 }
 
@@ -119,11 +119,13 @@ func (in Installer) install(ctx context.Context, source Source, found Found, res
 
 func (in Installer) judge(tier Tier, files skill.Files, result *Result) error {
 	result.Findings = files.Scan()
-	if i := slices.IndexFunc(result.Findings, func(f scan.Finding) bool { return f.Severity == scan.Dangerous }); i >= 0 {
-		return errors.New(result.Findings[i].String())
+	if len(result.Findings) == 0 {
+		return nil
 	}
-	if len(result.Findings) > 0 && tier == Community && !in.Accept(result.Name, result.Findings) {
-		return fmt.Errorf("%s; --yes accepts such findings", result.Findings[0])
+	// The worst is the one to name.
+	worst := result.Findings[max(0, slices.IndexFunc(result.Findings, scan.Finding.IsDangerous))]
+	if (worst.IsDangerous() || tier == Community) && !in.Accept(result.Name, result.Findings) {
+		return fmt.Errorf("%s; if you have read it and trust it, `talaria skills install --yes` accepts that", worst)
 	}
 	return nil
 }
