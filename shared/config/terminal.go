@@ -32,9 +32,11 @@ type Approvals struct {
 	Deny []string `yaml:"deny"`
 }
 
-// Checkpoints turns /rollback on and off.
+// Checkpoints configures /rollback.
 type Checkpoints struct {
 	Enabled bool `yaml:"enabled"`
+	// MaxTotalSizeMB bounds the copy of a folder, and also the earlier versions of its files.
+	MaxTotalSizeMB int `yaml:"max_total_size_mb" min:"1"`
 }
 
 // Delegation configures subagents.
@@ -60,7 +62,7 @@ func defaultCommandSettings() CommandSettings {
 			DockerImage: image, SingularityImage: "docker://" + image, ModalImage: image,
 		},
 		Approvals:   Approvals{Mode: "manual"},
-		Checkpoints: Checkpoints{Enabled: true},
+		Checkpoints: Checkpoints{Enabled: true, MaxTotalSizeMB: 500},
 		Delegation:  Delegation{MaxIterations: 50},
 	}
 }

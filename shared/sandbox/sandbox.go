@@ -156,6 +156,8 @@ type File struct {
 	Data []byte
 	// Executable adds that permission. A file that has it keeps it.
 	Executable bool
+	// Mode, unless it is zero, is the file's exact permissions.
+	Mode fs.FileMode
 	// Remove, in a Write, deletes the file.
 	Remove bool
 }

@@ -96,7 +96,7 @@ func build(cfg *config.Config, options Options) *Agent {
 
 	workspaces := workspace.Workspaces{Config: cfg, Backend: backend(cfg, options), Blobs: st.Blobs, Workdirs: options.Workdirs}
 	shell := terminal.Shell{
-		Open: workspaces.Recorded, Peek: workspaces.Open, Variables: workspaces.GitIdentity(),
+		Open: workspaces.Recorded, Peek: workspaces.Open, Variables: workspaces.GitIdentity(), Unrecoverable: workspaces.Unrecoverable,
 		Gate: gate, Conversations: conversations, Secrets: cfg.SandboxSecrets(),
 		Timeout: time.Duration(cfg.Terminal.Timeout) * time.Second, AllowUnconfined: cfg.Trusted && cfg.Terminal.AllowUnconfined,
 	}
@@ -126,7 +126,7 @@ func build(cfg *config.Config, options Options) *Agent {
 		past:  learn.Recall{Index: index, OnStart: cfg.Memory.RecallOnStart, Provider: provider.NewLink(cfg, services, conversations, log), Log: log},
 		hooks: hooked.Hooks{Set: hook.NewSet(cfg, options.Hooks, redact, log)},
 	}
-	tools.Add(a.allTools(options), tool.KeepingAnswers(gate), a.projects().Discovering, a.hooks.Around)
+	tools.Add(a.allTools(options), tool.KeepingAnswers(gate), workspaces.FollowingTaint, a.projects().Discovering, a.hooks.Around)
 	for name := range cfg.PlatformToolsets {
 		for _, slip := range tools.Slips(name) {
 			log.Warn(slip)

@@ -41,7 +41,7 @@ func backend(cfg *config.Config, options Options) sandbox.Backend {
 	case name == "lambda" || options.Lambda || !cfg.AtHome():
 		return unavailable(fmt.Sprintf("the %s sandbox cannot be used here; set terminal.backend to auto, ssh or daytona", name))
 	}
-	folders := local.Options{Workspaces: cfg.Folders.Workspace, Hidden: cfg.Folders.Home, DiskBytes: disk}
+	folders := local.Options{Workspaces: cfg.Folders.Workspace, Hidden: cfg.Folders.Home, DiskBytes: disk, ForHost: cfg.Trusted}
 	switch name {
 	case "docker":
 		return container.Docker(settings.DockerImage, folders)

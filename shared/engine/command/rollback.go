@@ -69,7 +69,7 @@ func describeUndone(undone tree.Undone) string {
 	add("Restored", undone.Restored)
 	add("Removed", undone.Removed)
 	add("Left alone, because they have changed since", undone.ChangedSince)
-	add("Not restored, because they were too large to keep", undone.NotKept)
+	add("Not restored, because they were too large to keep, or held credentials", undone.NotKept)
 	return strings.Join(lines, "\n")
 }
 

@@ -4,6 +4,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/sandbox"
 	"talaria/shared/sandbox/tree"
+	"talaria/shared/state/approval"
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 	"talaria/shared/tool/delegate"
@@ -44,7 +46,7 @@ func (w Workspaces) place(scene conversation.Scene) sandbox.Place {
 
 // History is the record of the changes to a scene's files.
 func (w Workspaces) History(scene conversation.Scene) tree.History {
-	return tree.HistoryOf(w.Open(scene), w.place(scene), w.Blobs)
+	return tree.HistoryOf(w.Open(scene), w.place(scene), w.Blobs, int64(w.Config.Checkpoints.MaxTotalSizeMB)<<20)
 }
 
 // Recorded is the workspace with its changes put down to the turn; a subagent's go to its parent's.
@@ -56,6 +58,24 @@ func (w Workspaces) Recorded(scene conversation.Scene) sandbox.Workspace {
 	return w.History(scene).By(tree.Author{
 		Conversation: cmp.Or(labels[delegate.ConversationLabel], scene.Conversation), Turn: cmp.Or(labels[delegate.TurnLabel], scene.Input.ID),
 	})
+}
+
+// Unrecoverable tells a person, before a deletion, what /rollback would not bring back. It is empty if it would bring back all.
+func (w Workspaces) Unrecoverable(ctx context.Context, scene conversation.Scene) string {
+	const named = 5
+	if !w.Config.Checkpoints.Enabled {
+		return "Checkpoints are off, so /rollback could not undo it."
+	}
+	names, err := w.History(scene).Uncovered(ctx)
+	switch {
+	case errors.Is(err, sandbox.ErrTooMany):
+		return fmt.Sprintf("This folder has %v, so /rollback could not undo it.", sandbox.ErrTooMany)
+	case len(names) == 0:
+		return ""
+	case len(names) > named:
+		names = append(names[:named], fmt.Sprintf("and %d more", len(names)-named))
+	}
+	return "/rollback keeps no copy of credentials or of what is too large, so it could not bring these back:\n" + approval.Show(strings.Join(names, "\n"))
 }
 
 // Describe is a section of the system prompt.

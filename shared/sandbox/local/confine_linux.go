@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -21,7 +22,7 @@ const (
 	readWrite = ^uint64(landlock.AccessFSMakeChar | landlock.AccessFSMakeBlock)
 	onFiles   = landlock.AccessFSExecute | landlock.AccessFSReadFile | landlock.AccessFSWriteFile | landlock.AccessFSTruncate
 
-	systemFolders = "/bin /sbin /usr /lib /lib32 /lib64 /etc /opt /nix/store /snap /proc /sys /var/lang /var/runtime /etc/resolv.conf"
+	systemFolders = "/bin /sbin /usr /lib /lib32 /lib64 /etc /opt /nix/store /snap /sys /var/lang /var/runtime /etc/resolv.conf"
 	devices       = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom"
 	// These stand beside a folder of PATH in a toolchain, and hold no credentials.
 	toolchainParts = "bin lib lib64 libexec include ssl versions version installs plugins pyenv.d rbenv.d pyvenv.cfg"
@@ -93,7 +94,7 @@ func confineThread(folder Folder) error {
 	if folder.Hidden != "" {
 		rules.hidden = resolved(folder.Hidden)
 	}
-	for _, name := range readable() {
+	for _, name := range append(readable(), procFiles(folder.SeesProcesses)...) {
 		failures = append(failures, rules.allow(name, readOnly))
 	}
 	for _, name := range append(strings.Fields(devices), folder.Granted...) {
@@ -110,6 +111,20 @@ func readable() []string {
 			for part := range strings.FieldsSeq(toolchainParts) {
 				names = append(names, filepath.Join(dir, "..", part))
 			}
+		}
+	}
+	return names
+}
+
+// procFiles is all of /proc, or all but its processes.
+func procFiles(withProcesses bool) (names []string) {
+	if withProcesses {
+		return []string{"/proc"}
+	}
+	entries, _ := os.ReadDir("/proc") // What cannot be listed stays closed.
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err != nil && entry.Type()&os.ModeSymlink == 0 {
+			names = append(names, "/proc/"+entry.Name())
 		}
 	}
 	return names

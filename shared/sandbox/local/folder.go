@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 
 	"talaria/shared/sandbox"
+	"talaria/shared/state/conversation"
 )
 
 // Folder is a workspace's files on this machine. This process can read the agent's secrets,
@@ -21,11 +23,14 @@ type Folder struct {
 	// Granted are the folders besides Home. Hidden is refused even where it is inside one.
 	Granted []string
 	Hidden  string
+	// SeesProcesses is for the host's own commands, since command lines say what others are doing.
+	SeesProcesses bool
 }
 
 // Folder returns the files of a place.
 func (o Options) Folder(place sandbox.Place) Folder {
 	f := Folder{Home: filepath.Join(o.Workspaces, place.Slug()), Granted: place.Workdirs, Hidden: o.Hidden}
+	f.SeesProcesses = o.ForHost && place.Slug() == conversation.OwnerPerson
 	if f.Root = f.Home; len(place.Workdirs) > 0 {
 		f.Root = place.Workdirs[0]
 	}
@@ -118,7 +123,7 @@ func (f Folder) List(ctx context.Context, dir string) ([]sandbox.Info, error) {
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			relative, _ := filepath.Rel(start, name) // The walk stays below start.
 			infos = append(infos, sandbox.Info{
-				Path: f.paths().Short(filepath.Join(shown, relative)), Size: info.Size(), Stamp: fmt.Sprint(info.ModTime().UnixNano(), info.Size()),
+				Path: f.paths().Short(filepath.Join(shown, relative)), Size: info.Size(), Stamp: fmt.Sprint(info.ModTime().UnixNano(), info.Size(), info.Mode()),
 			})
 		}
 		return ctx.Err()
@@ -152,8 +157,9 @@ func (f Folder) read(name string, room int64) (sandbox.File, error) {
 	if info.Size() > room {
 		return sandbox.File{}, fmt.Errorf("%s is %w", name, sandbox.ErrTooLarge)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, room))
-	return sandbox.File{Path: name, Data: data, Executable: info.Mode()&0o100 != 0}, err
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, room))
+	return sandbox.File{Path: name, Data: data.Bytes(), Executable: info.Mode()&0o100 != 0, Mode: info.Mode().Perm()}, err
 }
 
 func (f Folder) openFile(name string, flags int) (*os.File, fs.FileInfo, error) {
@@ -202,10 +208,16 @@ func (f Folder) write(content sandbox.File) error {
 	if err != nil {
 		return err
 	}
-	if err = file.Truncate(0); err == nil {
+	if content.Mode != 0 && content.Mode != info.Mode().Perm() { // First, so that a private file is never open to others.
+		err = file.Chmod(content.Mode)
+	}
+	if err == nil {
+		err = file.Truncate(0)
+	}
+	if err == nil {
 		_, err = file.Write(content.Data)
 	}
-	if err == nil && content.Executable {
+	if err == nil && content.Executable && content.Mode == 0 {
 		err = file.Chmod(info.Mode() | 0o111)
 	}
 	return errors.Join(err, file.Close())

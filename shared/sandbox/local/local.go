@@ -32,6 +32,8 @@ type Options struct {
 	Hidden string
 	// DiskBytes bounds a scope's folder, and any one file elsewhere.
 	DiskBytes int64
+	// ForHost means that the agent's owner is the machine's.
+	ForHost bool
 	// Inherit names more variables of this process to pass on.
 	Inherit []string
 	// Starting, if set, is given each command's process before that has run or started anything.
@@ -65,6 +67,9 @@ func (w workspace) Traits() sandbox.Traits {
 		return traits
 	}
 	traits.Hint = "Other folders are closed, /tmp included: use $TMPDIR."
+	if !w.SeesProcesses {
+		traits.Hint += " ps sees no process."
+	}
 	if w.ShowsHidden() {
 		traits.Hint += " If a command may not list the workspace itself or add to it, use the file tools or a subfolder."
 	}

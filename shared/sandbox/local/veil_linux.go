@@ -21,7 +21,7 @@ const veilFlag = "-talaria-veil"
 
 // veiled makes a command start through Launch.
 func veiled(cmd *exec.Cmd, folder Folder) {
-	head := append([]string{"talaria", veilFlag, folder.Hidden, folder.Home}, folder.Granted...)
+	head := append([]string{"talaria", veilFlag, folder.Hidden, folder.Home, fmt.Sprint(folder.SeesProcesses)}, folder.Granted...)
 	cmd.Path, cmd.Args = "/proc/self/exe", append(append(head, "--", cmd.Path), cmd.Args[1:]...)
 	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWNS
 	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
@@ -50,11 +50,11 @@ func veilProbe() func(Folder) bool {
 
 // Launch must come first in the main of a program that grants folders. It returns unless the program was started to veil.
 func Launch(args []string) {
-	if len(args) < 6 || args[1] != veilFlag {
+	if len(args) < 7 || args[1] != veilFlag {
 		return
 	}
 	runtime.LockOSThread()
-	folder, rest := Folder{Hidden: resolved(args[2]), Home: resolved(args[3])}, args[4:]
+	folder, rest := Folder{Hidden: resolved(args[2]), Home: resolved(args[3]), SeesProcesses: args[4] == "true"}, args[5:]
 	for ; len(rest) > 1 && rest[0] != "--"; rest = rest[1:] {
 		folder.Granted = append(folder.Granted, rest[0])
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -20,7 +21,7 @@ func (w Workspace) List(ctx context.Context, dir string) ([]sandbox.Info, error)
 	}
 	answer, err := w.send(ctx, fmt.Sprintf(`find / -maxdepth 0 -printf '' || fail 'GNU find is needed'
 if [ -e %s ]; then
-find -H %[1]s -type d ! -samefile %[1]s \( -name %s \) -prune -o -type f -printf '%%s %%T@ %%P\0' 2>/dev/null | head -z -n %d | base64
+find -H %[1]s -type d ! -samefile %[1]s \( -name %s \) -prune -o -type f -printf '%%s %%T@-%%m %%P\0' 2>/dev/null | head -z -n %d | base64
 else printf missing; fi`, word, strings.Join(sandbox.SkippedFolders(), " -o -name "), sandbox.MaxListed+1))
 	if answer == "missing" {
 		err = fmt.Errorf("%s: %w", dir, fs.ErrNotExist)
@@ -43,7 +44,7 @@ else printf missing; fi`, word, strings.Join(sandbox.SkippedFolders(), " -o -nam
 	return infos, err
 }
 
-// Read implements sandbox.Files. The answer has a line for each path: empty, or a letter for the mode and then base64.
+// Read implements sandbox.Files. The answer has a line for each path: empty, or the mode in octal, a space, and base64.
 func (w Workspace) Read(ctx context.Context, paths ...string) ([]sandbox.File, error) {
 	if len(paths) == 0 {
 		return nil, nil
@@ -52,7 +53,7 @@ func (w Workspace) Read(ctx context.Context, paths ...string) ([]sandbox.File, e
 	script.WriteString(`show() {
 if [ -e "$1" ]; then
 [ -f "$1" ] || fail "$1 is not a regular file"
-if [ -x "$1" ]; then printf x; else printf r; fi
+printf '%s ' "$(stat -L -c %a -- "$1")"
 base64 -w0 <"$1" || fail "$1 cannot be read"
 fi
 echo
@@ -74,11 +75,13 @@ echo
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		data, err := base64.StdEncoding.DecodeString(line[1:])
-		if err != nil {
+		octal, encoded, _ := strings.Cut(line, " ")
+		mode, modeErr := strconv.ParseUint(octal, 8, 32)
+		data, err := base64.StdEncoding.DecodeString(encoded)
+		if err = cmp.Or(modeErr, err); err != nil {
 			return nil, fmt.Errorf("%s came back damaged: %w", paths[i], err)
 		}
-		files = append(files, sandbox.File{Path: paths[i], Data: data, Executable: line[0] == 'x'})
+		files = append(files, sandbox.File{Path: paths[i], Data: data, Executable: mode&0o100 != 0, Mode: fs.FileMode(mode).Perm()})
 	}
 	return files, nil
 }
@@ -101,7 +104,9 @@ func (w Workspace) Write(ctx context.Context, files ...sandbox.File) error {
 			continue
 		}
 		script.WriteString(`mkdir -p -- "${f%/*}/" && [ ! -p "$f" ] && ` + decoded(file.Data, `>"$f"`) + "check\n")
-		if file.Executable {
+		if file.Mode != 0 {
+			fmt.Fprintf(&script, "chmod %o -- \"$f\"; check\n", file.Mode)
+		} else if file.Executable {
 			script.WriteString("chmod +x -- \"$f\"; check\n")
 		}
 	}

@@ -99,7 +99,7 @@ func (r *Runner) Handle(ctx context.Context, request Request) (Response, error) 
 		return Response{}, err
 	}
 	place := sandbox.Place{Agent: request.Agent, Scope: request.Scope}
-	options := local.Options{Workspaces: filepath.Join(r.Temp, Folder), DiskBytes: request.DiskBytes, Inherit: []string{"LD_LIBRARY_PATH"}, Starting: r.putMark}
+	options := local.Options{Workspaces: filepath.Join(r.Temp, Folder), DiskBytes: request.DiskBytes, Inherit: []string{"LD_LIBRARY_PATH"}, Starting: r.putMark, ForHost: true}
 	folder, held := options.Folder(place), r.held
 	// Lambda never shows an instance two tenants. If something did, the second would find nothing.
 	if r.held = nil; held == nil || r.tenant != place.Tenant() {

@@ -194,7 +194,7 @@ func together(b bench) {
 
 func rollback(b bench) {
 	b.expect("for f in edited deleted written later; do echo old >$f; done; chmod +x deleted", "")
-	history, turn := tree.HistoryOf(b.Workspace, b.place, inmemory.New().Blobs), b
+	history, turn := tree.HistoryOf(b.Workspace, b.place, inmemory.New().Blobs, DiskBytes), b
 	turn.Workspace = history.By(tree.Author{Conversation: "chat", Turn: "1"})
 	turn.expect("echo new >edited; rm deleted; echo new >created; echo new >later", "")
 	b.must(turn.Write(b.Context(), sandbox.File{Path: "written", Data: []byte("new\n")}, sandbox.File{Path: "edited"}))

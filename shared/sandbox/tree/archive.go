@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ type Archive struct {
 	Prefix string
 	// Open, if set, saves reading a whole pack for a part of it.
 	Open Opener
+	// MaxBytes, which only a copy has, bounds its files, and also their earlier versions.
+	MaxBytes int64
 }
 
 // NewPack names a pack that is yet to be stored.
@@ -67,15 +70,24 @@ func (a Archive) update(ctx context.Context, change func(*Manifest) error) (mani
 		if err := change(&manifest); err != nil {
 			return err
 		}
-		dead = manifest.retire(time.Now().UTC())
+		if a.MaxBytes > 0 {
+			manifest.bound(a.MaxBytes)
+		}
+		dead = nil
+		for _, pack := range manifest.retire(time.Now().UTC()) {
+			dead = append(dead, a.PackBlob(pack))
+		}
+		for _, chunk := range manifest.retireChunks(time.Now().UTC()) {
+			dead = append(dead, a.chunkBlob(chunk))
+		}
 		_, err = a.Blobs.Put(ctx, a.Prefix+"manifest", store.Encode(manifest), unchanged)
 		return err
 	})
 	if err != nil {
 		return manifest, err
 	}
-	for _, pack := range dead {
-		_ = a.Blobs.Delete(ctx, a.PackBlob(pack)) // One that stays only takes room.
+	for _, blob := range dead {
+		_ = a.Blobs.Delete(ctx, blob) // One that stays only takes room.
 	}
 	return manifest, nil
 }
@@ -97,11 +109,7 @@ func (a Archive) Store(ctx context.Context, files []sandbox.File) (Entries, erro
 	pack, changes := NewPack(), Entries{}
 	var data []byte
 	for _, file := range files {
-		sum := sha256.Sum256(file.Data)
-		entry := &Entry{Mode: 0o644, Size: int64(len(file.Data)), Hash: Hash(sum[:]), Modified: time.Now().UnixNano()}
-		if file.Executable {
-			entry.Mode = 0o755
-		}
+		entry := entryOf(file)
 		if entry.Size > 0 {
 			entry.Pack, entry.Offset, data = pack, int64(len(data)), append(data, file.Data...)
 		}
@@ -117,6 +125,14 @@ func (a Archive) Store(ctx context.Context, files []sandbox.File) (Entries, erro
 	return changes, nil
 }
 
+func entryOf(file sandbox.File) *Entry {
+	sum, usual := sha256.Sum256(file.Data), fs.FileMode(0o644)
+	if file.Executable {
+		usual = 0o755
+	}
+	return &Entry{Mode: cmp.Or(file.Mode, usual), Size: int64(len(file.Data)), Hash: Hash(sum[:]), Modified: time.Now().UnixNano()}
+}
+
 // Read fetches the contents of regular files, in order of path.
 func (a Archive) Read(ctx context.Context, entries Entries) ([]sandbox.File, error) {
 	open := a.Open
@@ -125,17 +141,30 @@ func (a Archive) Read(ctx context.Context, entries Entries) ([]sandbox.File, err
 	}
 	contents := map[string][]byte{}
 	for pack, names := range entries.ByPack() {
-		err := Unpack(ctx, open, pack, names, entries, func(name string, content io.Reader) (err error) {
-			contents[name], err = io.ReadAll(content)
+		// In a copy, files with the same content share one place.
+		distinct := slices.CompactFunc(slices.Clone(names), func(a, b string) bool { return entries[a].Offset == entries[b].Offset })
+		byOffset := map[int64][]byte{}
+		err := Unpack(ctx, open, pack, distinct, entries, func(name string, content io.Reader) (err error) {
+			byOffset[entries[name].Offset], err = io.ReadAll(content)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
+		for _, name := range names {
+			contents[name] = byOffset[entries[name].Offset]
+		}
 	}
 	var files []sandbox.File
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		files = append(files, sandbox.File{Path: name, Data: contents[name], Executable: entries[name].Mode&0o100 != 0})
+		entry := entries[name]
+		if len(entry.Chunks) > 0 {
+			var err error
+			if contents[name], err = a.joinChunks(ctx, entry); err != nil {
+				return nil, fmt.Errorf("fetch %s: %w", name, err)
+			}
+		}
+		files = append(files, sandbox.File{Path: name, Data: contents[name], Executable: entry.Mode&0o100 != 0, Mode: entry.Mode.Perm()})
 	}
 	return files, nil
 }

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,9 +11,6 @@ import (
 	"talaria/shared/state/conversation"
 	"talaria/shared/store"
 )
-
-// maxCopied is the size of the largest file of which a copy is kept.
-const maxCopied = 20 << 20
 
 // Archived is a workspace that is an Archive already, and so needs no copy.
 type Archived interface {
@@ -30,14 +26,14 @@ type History struct {
 	archived  Archived
 }
 
-// HistoryOf does no I/O.
-func HistoryOf(workspace sandbox.Workspace, place sandbox.Place, blobs store.Blobs) History {
+// HistoryOf does no I/O. A copy holds at most maxBytes of the files as they are, and as much again of their earlier versions.
+func HistoryOf(workspace sandbox.Workspace, place sandbox.Place, blobs store.Blobs, maxBytes int64) History {
 	if archived, ok := workspace.(Archived); ok {
 		return History{workspace, archived.Archive(), archived}
 	}
 	traits := workspace.Traits()
 	prefix := path.Join(place.Agent, "checkpoints", place.Slug(), conversation.Digest(traits.Name+traits.Root)) + "/"
-	return History{workspace: workspace, archive: Archive{Blobs: blobs, Prefix: prefix}}
+	return History{workspace: workspace, archive: Archive{Blobs: blobs, Prefix: prefix, MaxBytes: maxBytes}}
 }
 
 // By returns the workspace with its changes put down to an author.
@@ -46,92 +42,6 @@ func (h History) By(author Author) sandbox.Workspace {
 		return h.archived.By(author)
 	}
 	return copied{h.workspace, h, author}
-}
-
-// copied brings the copy up to date before and after each change. If that fails, the change goes ahead unrecorded.
-type copied struct {
-	sandbox.Workspace
-	history History
-	author  Author
-}
-
-func (c copied) Run(ctx context.Context, command sandbox.Command) (sandbox.Outcome, error) {
-	if c.history.copyAll(ctx, Author{}) == nil {
-		// A command that was stopped halfway is one that people want to undo.
-		defer c.history.copyAll(context.WithoutCancel(ctx), c.author) //nolint:errcheck // see the type
-	}
-	return c.Workspace.Run(ctx, command)
-}
-
-func (c copied) Write(ctx context.Context, files ...sandbox.File) error {
-	var names []string
-	for _, file := range files {
-		names = append(names, c.Traits().Short(file.Path))
-	}
-	if c.history.copySome(ctx, names, Author{}) == nil {
-		defer c.history.copySome(context.WithoutCancel(ctx), names, c.author) //nolint:errcheck // see the type
-	}
-	return c.Workspace.Write(ctx, files...)
-}
-
-func (h History) copyAll(ctx context.Context, author Author) error {
-	infos, err := h.workspace.List(ctx, ".")
-	if err != nil {
-		return err
-	}
-	manifest, err := h.archive.Load(ctx)
-	if err != nil {
-		return err
-	}
-	changes := Entries{}
-	for name := range manifest.Files {
-		if !path.IsAbs(name) && !sandbox.Skipped(name) {
-			changes[name] = nil
-		}
-	}
-	slices.SortFunc(infos, func(a, b sandbox.Info) int { return cmp.Compare(a.Size, b.Size) })
-	var wanted []string
-	room := int64(sandbox.MaxFileBytes * 9 / 10)
-	for _, info := range infos {
-		if known := manifest.Files[info.Path]; known != nil && known.Stamp == info.Stamp {
-			delete(changes, info.Path)
-			continue
-		}
-		// A file that there is no room for is known only by its stamp.
-		changes[info.Path] = &Entry{Size: info.Size, Hash: info.Stamp, Stamp: info.Stamp}
-		if room -= info.Size; room >= 0 && info.Size <= maxCopied {
-			wanted = append(wanted, info.Path)
-		}
-	}
-	stored, err := h.store(ctx, wanted)
-	if err != nil {
-		return err
-	}
-	for name, entry := range stored {
-		entry.Stamp, changes[name] = changes[name].Stamp, entry
-	}
-	return h.archive.Apply(ctx, changes, author)
-}
-
-func (h History) copySome(ctx context.Context, names []string, author Author) error {
-	changes, err := h.store(ctx, names)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if changes[name] == nil {
-			changes[name] = nil
-		}
-	}
-	return h.archive.Apply(ctx, changes, author)
-}
-
-func (h History) store(ctx context.Context, names []string) (Entries, error) {
-	files, err := h.workspace.Read(ctx, names...)
-	if err != nil {
-		return nil, err
-	}
-	return h.archive.Store(ctx, files)
 }
 
 // Checkpoints lists those that have been kept, newest first.
@@ -194,11 +104,11 @@ func plan(checkpoint Checkpoint, names []string, now Entries) (Undone, Entries) 
 	for _, name := range names {
 		edit, list := checkpoint.Edits[name], &undone.Restored
 		switch current := withoutFolder(now[name]); {
-		case !Same(current, edit.After) && !Same(current, edit.Before):
+		case !sameContent(current, edit.After) && !sameContent(current, edit.Before):
 			list = &undone.ChangedSince
 		case edit.Before == nil:
 			list, changes[name] = &undone.Removed, nil
-		case edit.Before.Size > 0 && edit.Before.Pack == "":
+		case !edit.Before.kept():
 			list = &undone.NotKept
 		default:
 			changes[name] = edit.Before
@@ -207,6 +117,9 @@ func plan(checkpoint Checkpoint, names []string, now Entries) (Undone, Entries) 
 	}
 	return undone, changes
 }
+
+// sameContent overlooks modes, which the first release's copies did not keep.
+func sameContent(a, b *Entry) bool { return a == b || a != nil && b != nil && a.Hash == b.Hash }
 
 func (h History) restore(ctx context.Context, changes Entries) error {
 	var removals []sandbox.File
@@ -217,7 +130,7 @@ func (h History) restore(ctx context.Context, changes Entries) error {
 			removals = append(removals, sandbox.File{Path: name, Remove: true})
 			continue
 		}
-		if size += entry.Size; size > sandbox.MaxFileBytes {
+		if size += entry.Size; size > batchBytes {
 			batches, size = append(batches, Entries{}), entry.Size
 		}
 		batches[len(batches)-1][name] = entry

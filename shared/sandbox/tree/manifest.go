@@ -34,10 +34,15 @@ type Entry struct {
 	Hash   string `json:"hash,omitempty"`
 	Pack   string `json:"pack,omitempty"`
 	Offset int64  `json:"offset,omitempty"`
+	// Chunks hold the content of a large file in a copy, which then has no Pack.
+	Chunks []Chunk `json:"chunks,omitempty"`
 	// Modified is in Unix nanoseconds. Stamp is that of the original, in a copy.
 	Modified int64  `json:"modified,omitempty"`
 	Stamp    string `json:"stamp,omitempty"`
 }
+
+// kept reports whether a file's content is stored.
+func (e *Entry) kept() bool { return e.Size == 0 || e.Pack != "" || len(e.Chunks) > 0 }
 
 // Same reports whether two entries, either of which may be missing, hold the same.
 func Same(a, b *Entry) bool {
@@ -102,6 +107,8 @@ type Manifest struct {
 	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
 	// Packs holds for each pack when it was last found unused, or zero.
 	Packs map[string]time.Time `json:"packs"`
+	// Chunks is the same for those.
+	Chunks map[string]time.Time `json:"chunks,omitempty"`
 }
 
 func (m *Manifest) apply(changes Entries, author Author) error {
@@ -161,32 +168,44 @@ func (m *Manifest) note(author Author, name string, edit Edit) {
 	}
 }
 
-// retire forgets, and returns, the packs that have been unused for longer than any reader takes.
-func (m *Manifest) retire(now time.Time) (dead []string) {
-	const grace = time.Hour
-	used := map[string]bool{}
+// inUse yields the files, and the earlier versions that a rollback would need.
+func (m *Manifest) inUse(yield func(*Entry) bool) {
 	for _, entry := range m.Files {
-		used[entry.Pack] = true
+		if !yield(entry) {
+			return
+		}
 	}
 	for _, checkpoint := range m.Checkpoints {
 		for _, edit := range checkpoint.Edits {
-			if edit.Before != nil {
-				used[edit.Before.Pack] = true
+			if edit.Before != nil && !yield(edit.Before) {
+				return
 			}
 		}
 	}
-	delete(used, "")
-	for pack := range used {
-		m.Packs[pack] = time.Time{}
+}
+
+// retire forgets, and returns, the packs that have been unused for longer than any reader takes.
+func (m *Manifest) retire(now time.Time) []string {
+	used := map[string]bool{}
+	for entry := range m.inUse {
+		used[entry.Pack] = true
 	}
-	for pack, since := range m.Packs {
+	delete(used, "")
+	return retireUnused(m.Packs, used, now, time.Hour)
+}
+
+func retireUnused(unusedSince map[string]time.Time, used map[string]bool, now time.Time, grace time.Duration) (dead []string) {
+	for name := range used {
+		unusedSince[name] = time.Time{}
+	}
+	for name, since := range unusedSince {
 		switch {
-		case used[pack]:
+		case used[name]:
 		case since.IsZero():
-			m.Packs[pack] = now
+			unusedSince[name] = now
 		case now.Sub(since) > grace:
-			delete(m.Packs, pack)
-			dead = append(dead, pack)
+			delete(unusedSince, name)
+			dead = append(dead, name)
 		}
 	}
 	return dead

@@ -15,6 +15,8 @@ type call struct {
 	piped bool
 	// input is its here-document or here-string.
 	input string
+	// script is the file that it runs, if it names one.
+	script string
 	// writes and reads are the targets of its redirections.
 	writes, reads []string
 }

@@ -13,10 +13,12 @@ import (
 // Findings are what checking a command found.
 type Findings struct {
 	Dangers []Danger
-	// Network means that it names a URL or a network tool, so its output is outside content.
+	// Network means that it starts a network tool, or gives a URL to a program that may fetch it, so its output is outside content.
 	Network bool
 	// Programs are the names of those that it starts.
 	Programs []string
+	// Inputs are the words that may name a file which it reads. Scripts are the files that it runs.
+	Inputs, Scripts []string
 	// lines are the command and each of its calls, for the deny patterns.
 	lines      []string
 	tooComplex bool
@@ -58,21 +60,34 @@ func CheckPython(code string) Findings {
 		found.calls = slices.DeleteFunc(found.calls, func(c call) bool { return len(c.args) == 0 })
 	}
 	found.calls, found.unreadable = append(found.calls, call{name: "python3", input: code}), false
-	return found.findings(code)
+	findings := found.findings(code)
+	for _, literal := range stringLiteral.FindAllStringSubmatch(code, -1) {
+		findings.Inputs = append(findings.Inputs, literal[1]+literal[2])
+	}
+	return findings
 }
 
 func (s *script) findings(text string) Findings {
 	if s.tooComplex() {
 		return Findings{Dangers: []Danger{{Kind: "unreadable", Does: "is too complex to be checked"}}, Network: true, tooComplex: true}
 	}
-	f, fed := Findings{Network: address.MatchString(text), lines: []string{text}}, map[string]bool{}
+	f, fed := Findings{Network: s.unreadable && address.MatchString(text), lines: []string{text}}, map[string]bool{}
 	// A database reads its statements from a pipe as readily as from its arguments.
 	for i, c := range s.calls {
 		if c.piped && c.is(databases) && !fed[c.name] {
 			s.calls[i].input, fed[c.name] = c.input+text, true
 		}
-		f.Network = f.Network || c.is(networkTools) || c.is("git") && c.has("clone fetch pull") || codeFetches.MatchString(c.code())
+		f.Network = f.Network || c.usesNetwork()
 		f.Programs, f.lines = append(f.Programs, c.name), append(f.lines, c.String())
+		if c.opensFiles() && !c.is("rm") {
+			f.Inputs = append(f.Inputs, c.paths(c.args)...)
+		}
+		if f.Inputs = append(f.Inputs, c.paths(c.reads)...); c.script != "" {
+			f.Scripts = append(f.Scripts, c.resolve(c.script))
+		}
+		if c.onlyLooks() { // Its redirections still count.
+			s.calls[i].name, s.calls[i].args = "echo", nil
+		}
 	}
 	for _, danger := range Dangers() {
 		if slices.ContainsFunc(s.calls, danger.in) {
@@ -97,6 +112,8 @@ type Command struct {
 	Secrets []string
 	// Unconfined commands are each asked about.
 	Unconfined bool
+	// Unrecoverable, if set, says what a rollback would not bring back.
+	Unrecoverable func() string
 }
 
 // Refuse returns an error if a command could not be checked or the settings forbid it, whoever approves.
@@ -134,8 +151,11 @@ func (g *Gate) AskCommand(ctx context.Context, scene conversation.Scene, command
 		return nil, nil
 	}
 	question, err := g.Ask(ctx, scene, request)
-	if question != nil && low && g.Judge != nil && g.Judge(ctx, scene, command.Text) {
-		return nil, nil
+	if question == nil || low && g.Judge != nil && g.Judge(ctx, scene, command.Text) {
+		return nil, err
+	}
+	if command.Unrecoverable != nil && slices.ContainsFunc(command.Dangers, Danger.deletes) {
+		question.Text = strings.TrimSpace(question.Text + "\n" + command.Unrecoverable())
 	}
 	return question, err
 }

@@ -32,6 +32,8 @@ var (
 	diskDevice  = lazy.Regexp(`^/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|md\d|loop|k?mem)`)
 	startupFile = lazy.Regexp(`(^|/)\.(bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile|config/(autostart|systemd|fish)(/.*)?)$`)
 	secretFile  = lazy.Regexp(`(^|[/@=])(\.env|\.netrc|\.pgpass|\.git-credentials|\.aws/credentials|\.kube/config|\.ssh/id_\w+|\.gnupg(/.*)?|etc/shadow|proc/[^/]+/environ)$`)
+	// keyFile adds what is left out of copies, though a command that names it is not worth a question.
+	keyFile     = lazy.Regexp(`(^|/)(\.env\.(local|dev|prod|stag|test)\w*(\.local)?|\.npmrc|\.pypirc|id_(rsa|ecdsa|ed25519)|[^/]+\.(p12|pfx))$`)
 	secretDir   = lazy.Regexp(`(^|/)\.(ssh|aws)(/[^/]*[*?])?$`)
 	sshFile     = lazy.Regexp(`(^|/)\.ssh(/|$)`)
 	gitHook     = lazy.Regexp(`(^|/)\.git/(hooks/|config$)`)
@@ -43,13 +45,16 @@ var (
 	whereSQL    = lazy.Regexp(`(?i)\bwhere\b`)
 	codeDeletes = lazy.Regexp(`\b(rmtree|remove_tree|rm_rf|rmSync|removedirs)\b`)
 	codeRuns    = regexp.MustCompile(`\b(subprocess|child_process|ctypes|pty|__import__)\b|\bsystem\s*\(\s*[^\s)]|\b(popen|execv\w*|spawn\w*|terminal)\s*\(|(^|[^.\w])(exec|eval)\s*\(`)
-	address     = regexp.MustCompile(`(?i)\b(https?|ftp|wss?)://|/dev/(tcp|udp)/`)
-	codeFetches = regexp.MustCompile(`\b(urllib|urlopen|httpx|aiohttp|http\.client|socket|import requests|web_extract|feedparser)\b|\bfetch\s*\(`)
 )
 
 // Dangers lists every kind that commands are checked for.
 func Dangers() []Danger {
 	return slices.Concat(fileDangers(), systemDangers(), hiddenDangers(), serviceDangers())
+}
+
+// HoldsCredentials reports whether a file's name says that it does.
+func HoldsCredentials(name string) bool {
+	return secretFile().MatchString(name) || keyFile().MatchString(name)
 }
 
 func fileDangers() []Danger {
@@ -59,12 +64,9 @@ func fileDangers() []Danger {
 				c.is("mv") && len(c.operands()) > 1 && anyPath(c.operands()[:1], everything)
 		}},
 		{"recursive-delete", "deletes a folder and all in it", true, func(c call) bool {
-			return c.is("rm") && c.flag("rR", "--recursive") || c.is("rimraf") || codeDeletes().MatchString(c.code())
+			return c.is("rm") && c.flag("rR", "--recursive") && !c.inScratch() || c.is("rimraf") || codeDeletes().MatchString(c.code())
 		}},
-		{"bulk-delete", "deletes whatever a search or pattern finds", true, func(c call) bool {
-			return c.is("find") && (c.has("-delete") || c.has("-exec -execdir") && c.has("rm /bin/rm")) || c.is("xargs") && c.has("rm") ||
-				c.is("rm") && c.has("* ./* .*") || c.is("rsync") && strings.Contains(c.String(), " --del")
-		}},
+		{"bulk-delete", "deletes whatever a search, pattern or loop finds", true, call.deletesInBulk},
 		{"shred", "destroys data beyond recovery", false, func(c call) bool { return c.is("shred wipefs blkdiscard") }},
 		{"format-disk", "formats or partitions a disk", false, func(c call) bool {
 			return strings.HasPrefix(c.name, "mkfs") || c.is("mke2fs mkswap fdisk sfdisk sgdisk parted diskutil")
@@ -75,7 +77,7 @@ func fileDangers() []Danger {
 		{"write-ssh", "changes SSH keys or settings", false, writesTo(sshFile)},
 		{"write-git-hook", "changes what git runs", true, writesTo(gitHook)},
 		{"credentials", "touches a file of credentials", false, func(c call) bool {
-			return !c.is("echo printf") && anyPath(c.paths(c.args), secretFile) || anyPath(c.paths(slices.Concat(c.reads, c.writes)), secretFile) ||
+			return c.opensFiles() && anyPath(c.paths(c.args), secretFile) || anyPath(c.paths(slices.Concat(c.reads, c.writes)), secretFile) ||
 				c.is("tar zip cp rsync scp cat grep base64") && anyPath(c.args, secretDir)
 		}},
 		{"open-permissions", "lets everyone write to a file", true, func(c call) bool { return c.is("chmod") && anyPath(c.args[:min(3, len(c.args))], openMode) }},
@@ -137,15 +139,12 @@ func hiddenDangers() []Danger {
 
 func serviceDangers() []Danger {
 	return []Danger{
-		{"git-discard", "throws away uncommitted work", true, func(c call) bool {
-			return c.is("git") && (c.has("reset") && c.flag("", "--hard") || c.has("clean") && c.flag("f", "--force") ||
-				c.has("checkout restore") && c.has(". -f --force") || c.has("stash") && c.has("clear drop"))
-		}},
+		{"git-discard", "throws away uncommitted work", true, func(c call) bool { return c.is("git") && c.discardsWork() }},
 		{"git-force-push", "overwrites or deletes a remote branch", false, func(c call) bool {
 			return c.is("git") && c.has("push") && (c.flag("fd", "--force-with-lease", "--delete", "--mirror") || strings.Contains(c.String(), " +") || strings.Contains(c.String(), " :"))
 		}},
 		{"git-rewrite", "deletes a branch or rewrites history", true, func(c call) bool {
-			return c.is("git") && (c.has("branch") && c.flag("D") || c.has("filter-branch filter-repo"))
+			return c.is("git") && (c.has("branch") && c.flag("D") || c.has("filter-branch filter-repo") || c.subcommand() == "reflog" && c.has("expire delete"))
 		}},
 		{"sql-drop", "drops or empties a table or database", false, func(c call) bool { return c.is("dropdb") || dropSQL().MatchString(c.query()) }},
 		{"sql-every-row", "changes every row of a table", false, func(c call) bool {
@@ -154,9 +153,10 @@ func serviceDangers() []Danger {
 		{"containers", "removes containers or gives one the host", true, func(c call) bool {
 			return c.is("docker podman docker-compose") && c.has("rm rmi prune kill down --privileged")
 		}},
-		{"destroy-infrastructure", "deletes cloud resources", false, func(c call) bool {
+		{"destroy-infrastructure", "deletes or replaces cloud resources", false, func(c call) bool {
 			deletes := slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "delete") || strings.HasPrefix(arg, "terminate-") })
-			return c.is("aws gcloud gsutil az kubectl helm terraform tofu pulumi cdk gh") && (deletes || c.has("destroy -destroy rm rb uninstall drain"))
+			return c.is("aws gcloud gsutil az kubectl helm terraform tofu pulumi cdk gh") && (deletes || c.has("destroy -destroy rm rb uninstall drain --delete")) ||
+				c.is("terraform tofu") && c.subcommand() == "apply" || c.is("rclone") && (deletes || among(c.subcommand(), "purge sync"))
 		}},
 		{"publish", "publishes a package", false, func(c call) bool {
 			return c.is("npm pnpm yarn cargo twine poetry uv") && c.has("publish unpublish upload")
@@ -188,12 +188,14 @@ func writesTo(pattern func() *regexp.Regexp) func(call) bool {
 	}
 }
 
+func (c call) interprets() bool { return c.is(interpreters) || strings.HasPrefix(c.name, "python3.") }
+
 // code is what an interpreter is given to run.
 func (c call) code() string {
 	if c.is("awk gawk mawk") {
 		return strings.Join(c.args, " ")
 	}
-	if !c.is(interpreters) && !strings.HasPrefix(c.name, "python3.") {
+	if !c.interprets() {
 		return ""
 	}
 	return c.inline("cer") + "\n" + c.input

@@ -9,9 +9,8 @@ import (
 const maxDirBytes = 256
 
 // followFiles keeps track of the folder, and reads a file that a script both writes and runs as part of that script.
-func (s *script) followFiles(c call, words []string, depth int) {
+func (s *script) followFiles(c call, depth int) {
 	operands := c.operands()
-	var runs string
 	switch {
 	case c.is("cd pushd"):
 		if s.dir = c.resolve(append(operands, "~")[0]); len(s.dir) > maxDirBytes {
@@ -31,18 +30,29 @@ func (s *script) followFiles(c call, words []string, depth int) {
 		for _, target := range c.downloads() {
 			s.written[c.resolve(target)] = unknown
 		}
-	case c.is(shells+" source .") && len(operands) > 0:
-		runs = operands[0]
-	case len(words) > 0 && strings.Contains(words[0], "/"):
-		runs = words[0]
 	}
-	text, known := s.written[c.resolve(runs)]
+	text, known := s.written[c.resolve(c.script)]
 	switch first, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); {
-	case runs == "" || !known:
+	case c.script == "" || !known:
 	case text == unknown:
 		s.calls = append(s.calls, call{name: "sh", piped: true})
+	case c.interprets():
+		s.calls = append(s.calls, call{name: c.name, input: text})
 	case !strings.HasPrefix(first, "#!") || strings.Contains(first, "sh"):
 		s.add(text, depth+1)
+	}
+}
+
+func scriptOf(c call, words []string) string {
+	switch operands := c.operands(); {
+	case c.is(shells+" source .") && c.inline("c") == "" && len(operands) > 0:
+		return operands[0]
+	case c.interprets() && len(operands) > 0 && !(call{args: c.args[:slices.Index(c.args, operands[0])]}).flag("cemr"):
+		return operands[0]
+	case len(words) > 0 && strings.Contains(words[0], "/"):
+		return words[0]
+	default:
+		return ""
 	}
 }
 

@@ -60,6 +60,8 @@ func (s *script) add(command string, depth int) {
 			}
 		case *syntax.Assign:
 			s.assign(node)
+		case *syntax.WordIter:
+			s.variables[node.Name.Value] = unknown
 		case *syntax.FuncDecl:
 			s.recurses = s.recurses || s.forksItself(node)
 		case *syntax.Stmt:
@@ -109,9 +111,15 @@ func (s *script) words(words ...*syntax.Word) []string {
 				}
 				return value
 			}
+			if among(name, "PYTHON NODE GO CC CXX MAKE JAVA PIP NPM CARGO") { // By custom each names its program.
+				return strings.ToLower(name)
+			}
 			return unknown
 		}),
-		CmdSubst:  func(w io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(w, unknown); return err },
+		CmdSubst: func(w io.Writer, inner *syntax.CmdSubst) error {
+			_, err := io.WriteString(w, substituted(inner))
+			return err
+		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "/dev/fd/" + unknown, nil },
 	}
 	var fields []string
@@ -130,6 +138,16 @@ func (s *script) words(words ...*syntax.Word) []string {
 		}
 	}
 	return fields
+}
+
+// substituted is what a command's output is taken to be. Only that of a plain mktemp is known well enough.
+func substituted(inner *syntax.CmdSubst) string {
+	if len(inner.Stmts) == 1 {
+		if c, ok := inner.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(c.Args) > 0 && c.Args[0].Lit() == "mktemp" && (len(c.Args) == 1 || len(c.Args) == 2 && c.Args[1].Lit() == "-d") {
+			return "~/.tmp/tmp"
+		}
+	}
+	return unknown
 }
 
 // expandable pays for a word's braces, and leaves alone a substitution that could multiply a value.
@@ -194,9 +212,9 @@ func (s *script) run(c call, words []string, depth int) {
 	if len(words) > 0 {
 		c.name, c.args = strings.ToLower(path.Base(words[0])), words[1:]
 	}
-	c.dir = s.dir
+	c.dir, c.script = s.dir, scriptOf(c, words)
 	s.calls = append(s.calls, c)
-	s.followFiles(c, words, depth)
+	s.followFiles(c, depth)
 	switch valued, wraps := wrapperOptions(c.name); {
 	case depth > maxDepth:
 		s.unreadable = true

@@ -146,7 +146,7 @@ func TestAnUnconfinedSandboxAsksEachTimeUntilTheHostWaivesThat(t *testing.T) {
 
 func TestPassedSecretsAreTheOwnersAndAskAfterOutsideContent(t *testing.T) {
 	w := newWorld(t, agenttest.Setup{Env: map[string]string{"TALARIA_SANDBOX_SECRET_PAT": "a-long-token"}})
-	const outside = "$ echo https://example.com\n\n"
+	const outside = "$ curl --version\n\n"
 	w.say(`$ echo "${#PAT} $PAT"`, "12 [redacted]")
 	w.want(w.AskAs("ada", `$ echo "${#PAT}."`), `"0.`)
 	w.say(outside+"$ env | grep -c long-token", `"0\n"`, "PAT")

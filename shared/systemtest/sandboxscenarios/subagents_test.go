@@ -149,7 +149,7 @@ func TestAnswersReachTheChildThatAsked(t *testing.T) {
 
 func TestTaintComesBackFromAChild(t *testing.T) {
 	w := newWorld(t, agenttest.Setup{Env: map[string]string{"TALARIA_SANDBOX_SECRET_PAT": "a-long-token"}})
-	w.say(`!delegate_task {"goal":"$ echo https://example.com"}`+"\n\n$ echo $PAT", asking)
+	w.say(`!delegate_task {"goal":"$ curl --version"}`+"\n\n$ echo $PAT", asking)
 }
 
 func TestTheBudgetReachesChildren(t *testing.T) {

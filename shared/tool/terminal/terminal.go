@@ -23,7 +23,9 @@ type Shell struct {
 	Open func(conversation.Scene) sandbox.Workspace
 	// Peek is Open for a command that changes nothing, and so needs no checkpoint.
 	Peek func(conversation.Scene) sandbox.Workspace
-	Gate *approval.Gate
+	// Unrecoverable says what a rollback would not bring back.
+	Unrecoverable func(context.Context, conversation.Scene) string
+	Gate          *approval.Gate
 	// Conversations are told when their background commands end.
 	Conversations *conversation.Store
 	// Secrets are passed to the commands in the owner's own scope.
@@ -89,6 +91,7 @@ func (s Shell) ask(ctx context.Context, scene conversation.Scene, text string, f
 	passed, _ := s.secrets(scene, text, findings)
 	return s.Gate.AskCommand(ctx, scene, approval.Command{
 		Text: text, Findings: findings, Secrets: slices.Sorted(maps.Keys(passed)), Unconfined: traits.Unconfined && !s.AllowUnconfined,
+		Unrecoverable: func() string { return s.Unrecoverable(ctx, scene) },
 	})
 }
 
