@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -30,7 +31,9 @@ func activities() map[string][]string {
 		"cronjob":          {"Jobs:", "name", "prompt", "action"},
 		"delegate_task":    {"Handing over", "goal", "tasks"},
 		"send_message":     {"Writing to", "target"},
-		"read_result":      {"Reading on"},
+		"read_result":      {"Reading a stored result"},
+		"tool_call":        {"Using", "calls"},
+		"group_files":      {"Using the files of", "group"},
 		"tool_search":      {"Looking for a tool", "queries", "query"},
 		"vision_analyze":   {"Looking at", "image_url"},
 		"image_generate":   {"Drawing", "prompt"},
@@ -56,18 +59,22 @@ func Activity(name, arguments string, whole bool) string {
 	return "🔧 " + known[0]
 }
 
-// textOf reads a text, a list of texts, or a list of tasks.
+// textOf reads a text, a list of texts, or a list of tasks or calls.
 func textOf(value json.RawMessage) string {
 	var text string
 	var texts []string
-	var tasks []struct{ Goal string }
+	var tasks []struct{ Goal, Name string }
 	switch {
 	case json.Unmarshal(value, &text) == nil:
 		return text
 	case json.Unmarshal(value, &texts) == nil:
 		return strings.Join(texts, ", ")
-	case json.Unmarshal(value, &tasks) == nil && len(tasks) > 0:
-		return tasks[0].Goal
+	case json.Unmarshal(value, &tasks) == nil:
+		texts = nil
+		for _, task := range tasks {
+			texts = append(texts, cmp.Or(task.Goal, task.Name))
+		}
+		return strings.Join(texts, ", ")
 	default:
 		return ""
 	}

@@ -9,6 +9,7 @@ func TestAProgressLineSaysWhatIsBeingDone(t *testing.T) {
 		{"terminal", "{\"command\":\"echo `id`\\nls\"}", "🔧 Running `echo 'id' ls`"},
 		{"delegate_task", `{"tasks":[{"goal":"compare"}]}`, "🔧 Handing over `compare`"},
 		{"mcp__docs__find", `{"a":1,"topic":"tides"}`, "🔧 `mcp__docs__find` `tides`"},
+		{"tool_call", `{"calls":[{"name":"a"},{"name":"b"}]}`, "🔧 Using `a, b`"},
 		{"read_file", `{"path":`, "🔧 Reading"},
 	} {
 		if got := Activity(tc[0], tc[1], false); got != tc[2] {

@@ -77,7 +77,7 @@ func (g Groups) describe(name string) string {
 	if name == "" {
 		return "This group has no name. Give it one with `/group name NAME`, and those who talk to me here can reach its lists, /share with it and mail it."
 	}
-	text := fmt.Sprintf("This group is called %s. Those who talk to me here can pass things to it with `/share %[1]s`", name)
+	text := fmt.Sprintf("This group is called %s. Those who talk to me here can reach its lists from their direct chat, pass things to it with `/share %[1]s`", name)
 	if local, domain, ok := strings.Cut(g.Config.Env["EMAIL_ADDRESS"], "@"); ok {
 		text += " and mail it at " + Code(local+"+"+name+"@"+domain)
 	}

@@ -72,7 +72,7 @@ func (r *run) keepUnread(ctx context.Context, report conversation.Input) (string
 	}
 	latest := slices.Collect(strings.Lines(r.Choices[unreadChoice]))
 	r.Choices.Set(unreadChoice, strings.Join(latest[max(0, len(latest)-maxUnread+1):], "")+r.Session.ID+" "+id+"\n")
-	return fmt.Sprintf(`You sent the user %s. If they refer to it, get its text with read_result: {"id":%q}.`, cmp.Or(report.About, "a message"), id), nil
+	return fmt.Sprintf(`[You sent the user %s. If they refer to it, get its text with read_result: {"id":%q}]`, cmp.Or(report.About, "a message"), id), nil
 }
 
 // QuotedReport returns the Preface that brings in the text, and the taint, of a report that a message replies to.

@@ -269,7 +269,8 @@ func unheard(current *conversation.Context, additions []Addition) []Addition {
 	const atOnce = 10
 	for i := range additions {
 		news := slices.DeleteFunc(additions[i].News, func(item News) bool {
-			return slices.ContainsFunc(current.System, func(part string) bool { return strings.Contains(part, item.Mark) }) ||
+			// A session that so far holds only notes gets its first prompt with this turn's first call.
+			return len(current.System) == 0 || slices.ContainsFunc(current.System, func(part string) bool { return strings.Contains(part, item.Mark) }) ||
 				slices.ContainsFunc(current.Entries, func(e conversation.Entry) bool { return strings.Contains(e.Preface, item.Line) })
 		})
 		for _, item := range news[:min(len(news), atOnce)] {

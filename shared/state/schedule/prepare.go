@@ -106,7 +106,7 @@ func (r *Runner) Prepare(ctx context.Context, scene conversation.Scene) (Brief, 
 	if last.Output != "" {
 		parts = append(parts, "[What this job reported last time:]\n"+last.Output)
 	}
-	brief.Text = strings.TrimSpace(strings.Join(append(parts, brief.Text), "\n\n") + "\n\n[The task:]")
+	brief.Text = strings.TrimSpace(strings.TrimSpace(strings.Join(append(parts, brief.Text), "\n\n")) + "\n\n[The task:]")
 	return brief, nil
 }
 

@@ -206,13 +206,15 @@ func TestADeliveredResultTaintsWhenItIsReadAndNotBefore(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, allowLoopback, nil)
 			digest := deliverDigest(t, w)
+			w.Ask("/new")
+			w.Ask("/cron run News")
 			other := w.Input("owner", "do todo {}")
 			other.Quote = "An earlier answer of mine, about something else"
 			w.Send(other)
 			w.Settle()
 			seen := fmt.Sprint(lastRequest(w).Messages)
 			contains(t, seen, `the result of the job "News"`)
-			lacks(t, seen, strings.TrimSpace(digest))
+			lacks(t, seen, strings.TrimSpace(digest), "[New skill")
 			lacks(t, w.Ask("/status"), "Tainted")
 			read(w, digest, regexp.MustCompile(`"id":"(\w+)"`).FindStringSubmatch(seen)[1])
 			contains(t, lastRequest(w).Last().Text, strings.TrimSpace(digest))

@@ -69,7 +69,9 @@ func (g Groups) enter(ctx context.Context, call tool.Call) (_ tool.Tool, there t
 		return tool.Tool{}, call, "", err
 	}
 	if group.Scope == "" {
-		return tool.Tool{}, call, "", fmt.Errorf("this person is in no group named %.40q; they can send `/group name NAME` in the group's chat to name it", in.Group)
+		theirs, _ := g.People.GroupsOf(ctx, call.Input.Sender.Person) // They only help the model along.
+		return tool.Tool{}, call, "", fmt.Errorf("this person is in no group named %.40q; their groups are %q. "+
+			"One that has no name gets it from `/group name NAME`, sent in its chat", in.Group, theirs)
 	}
 	call.Name, call.Conversation, call.Input.Profile.Kind, call.Input.Profile.Scope = in.Tool, group.Scope, conversation.Group, group.Scope
 	call.Arguments, err = json.Marshal(in.Arguments)

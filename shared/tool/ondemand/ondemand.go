@@ -142,8 +142,8 @@ func (s Shelf) search(ctx context.Context, call tool.Call, in searchArguments) (
 	shown := matches[:min(len(matches), limit)]
 	var names []string
 	for i := range shown {
-		// The best hit gets its schema among many too, if it stands out.
-		if names = append(names, shown[i].Name); len(shown) > fewHits && (i > 0 || shown[0].score == shown[1].score) {
+		// Among many, the best get theirs too, since a loose query has weak hits as well.
+		if names = append(names, shown[i].Name); len(shown) > fewHits && shown[i].score <= shown[fewHits].score {
 			shown[i].Description, shown[i].Schema = fmt.Sprintf("%.200s", shown[i].Description), nil
 		}
 	}

@@ -24,7 +24,7 @@ const (
 	readMessages, readCharacters = 20, 2000
 
 	rewritePrompt = `You keep the memory of a personal assistant. Below are its two files, and the latest messages that people wrote to it, oldest first.
-Find what those messages state that will matter in later conversations and that the files lack or have wrong: facts about the writer, their preferences, corrections, and anything that they ask to have remembered or forgotten. Questions, one-off tasks and secrets are not kept.
+Find what those messages state that will matter in later conversations and that the files lack or have wrong: facts about the writer, their preferences, corrections, and anything that they ask to have remembered or forgotten. Questions, tasks, reminders, schedules and secrets are not kept here.
 Answer with only a JSON array of changes, or [] if there are none. The changes are:
 {"target":"user","action":"add","content":"Is allergic to nuts"}
 {"target":"user","action":"replace","old_text":"a whole entry of the file","content":"the entry as it should be"}

@@ -41,7 +41,7 @@ func (s Shell) startJob(ctx context.Context, call tool.Call, command sandbox.Com
 	report := map[string]string{"session_id": id, "status": running, "note": "Nothing tells you when it ends; use process to wait for it."}
 	if profile := call.Input.Profile; notify && profile.Kind.Live() && profile.Kind != conversation.API && !profile.Unattended {
 		if err := s.await(ctx, call.Conversation, id, awaited{Input: call.Input, Command: conversation.Title(command.Script), Started: time.Now()}); err == nil {
-			report["note"] = "You get a message when it ends, so do not wait for it: answer the user now."
+			report["note"] = "You get a message when it ends, so there is no need to wait for it."
 		}
 	}
 	report["note"] = strings.TrimSpace(report["note"] + " " + s.whyUnset(call.Scene, withheld, command.Script))
