@@ -128,7 +128,7 @@ type shell struct {
 }
 
 func (shell) Traits() sandbox.Traits {
-	return sandbox.Traits{Name: "played", Root: "/home", Home: "/home"}
+	return sandbox.Traits{Name: "played", Root: "/home", Home: "/home", Inventory: "The sandbox has touch, rm."}
 }
 
 func (s shell) Run(_ context.Context, command sandbox.Command) (sandbox.Outcome, error) {
