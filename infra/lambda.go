@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsscheduler"
 
 	"talaria/shared/store"
+	"talaria/shared/store/cloud"
 )
 
 // function describes the Lambda function built from functions/NAME.
@@ -38,7 +39,7 @@ func (s *services) addFunction(f function) awslambda.Function {
 	key := awscdk.NewCfnParameter(s.stack, new(id+"Code"), &awscdk.CfnParameterProps{
 		Default: f.name + ".zip", Description: new("The key of the bundle in the code bucket"),
 	})
-	variables := map[string]*string{}
+	variables := map[string]*string{cloud.WorkersVariable: s.workers}
 	for _, field := range s.Fields() {
 		variables[field.Variable] = field.Value
 	}
@@ -76,14 +77,10 @@ func (s *services) addURL(target awslambda.Function, outputName string, mode aws
 }
 
 func (s *services) consumeQueue(target awslambda.Function) {
-	concurrency := awscdk.NewCfnParameter(s.stack, new("WorkerConcurrency"), &awscdk.CfnParameterProps{
-		Type: new("Number"), Default: 3, MinValue: new(0.0), MaxValue: new(1000.0),
-		Description: new("How many conversations are worked on at once: 3 suits a new account's quota of 10, and 0 sets no bound"),
-	})
 	source := target.AddEventSourceMapping(new("Doorbells"), &awslambda.EventSourceMappingOptions{EventSourceArn: s.queue.QueueArn(), BatchSize: new(1.0)})
 	// With any bound, Lambda keeps five pollers running on an idle queue, where it would otherwise keep two.
-	resourceOf(source).AddPropertyOverride(new("ScalingConfig"), awscdk.Fn_ConditionIf(differs(s.stack, "BoundsWorkers", concurrency.ValueAsString(), "0").LogicalId(),
-		map[string]*string{"MaximumConcurrency": concurrency.ValueAsString()}, awscdk.Aws_NO_VALUE()))
+	resourceOf(source).AddPropertyOverride(new("ScalingConfig"), awscdk.Fn_ConditionIf(differs(s.stack, "BoundsWorkers", s.workers, "0").LogicalId(),
+		map[string]*string{"MaximumConcurrency": s.workers}, awscdk.Aws_NO_VALUE()))
 }
 
 func (s *services) addSweep(target awslambda.Function) {

@@ -26,6 +26,8 @@ type services struct {
 	queue awssqs.Queue
 	bus   awsevents.EventBus
 	code  awss3.IBucket
+	// workers is the bound on the worker, by which whoever rings the queue chooses a lane.
+	workers *string
 }
 
 func addServices(stack awscdk.Stack) *services {
@@ -35,6 +37,11 @@ func addServices(stack awscdk.Stack) *services {
 		bus:   pinID(awsevents.NewEventBus(stack, new("Bus"), &awsevents.EventBusProps{EventBusName: inStack("-bus")})),
 		code:  awss3.Bucket_FromBucketName(stack, new("CodeBucket"), fromData("CodeBucketName")),
 	}
+	s.workers = awscdk.NewCfnParameter(stack, new("WorkerConcurrency"), &awscdk.CfnParameterProps{
+		Type: new("Number"), Default: 3, MinValue: new(0.0), MaxValue: new(1000.0),
+		Description: new("How many conversations are worked on at once: 3 suits a new account's quota of 10, and 0 sets no bound"),
+	}).ValueAsString()
+	output(stack, cloud.WorkersOutput, s.workers)
 	// The target is named and not referred to, because its own variables hold this ARN.
 	target := arn("lambda", "function:"+*inStack("-" + timerFunction))
 	timerRole := addRole(stack, "TimerRole",

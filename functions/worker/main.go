@@ -26,7 +26,8 @@ func build(env lambdafn.Environment) lambdafn.Handler[events.SQSEvent, struct{}]
 	sandbox.Layer = lambda.Layer(os.Getenv(lambda.LayerVariable))
 	options := agent.Options{Store: env.Store, Configs: env.Configs, Lambda: true, Sandbox: sandbox.Backend(lambda.MaxDiskBytes), Log: env.Log}
 	probes := probe.AtWorker{Store: env.Store, Sandbox: options.Sandbox, Toolbox: sandbox.Layer == lambda.Toolbox, TryModel: tryModel(options)}
-	return lambdafn.Doorbells(env, probes.Before(agent.NewHost(options).Work))
+	host := agent.NewHost(options)
+	return lambdafn.Doorbells(env, lambdafn.WithErrands(env.Errands, env.Log, probes.Before(host.Work), host.Attend))
 }
 
 // tryModel reads the settings afresh, because a warm worker may not have seen the key that a deploy has just corrected.

@@ -158,9 +158,12 @@ func TestNothingIsLostReorderedOrRepeatedUnderLoadAndFaults(t *testing.T) {
 
 	undelivered, err := (&conversation.Store{Agent: config.MainAgent, Store: w.store}).Undelivered(t.Context(), "")
 	must(t, err)
+	for _, reply := range undelivered {
+		t.Errorf("a reply was given up on: %+v", reply)
+	}
 	answers := 0
 	for chat := range chats {
-		answers += w.checkChat(chat, perChat, undelivered)
+		answers += w.checkChat(chat, perChat)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -242,7 +245,7 @@ func (w *world) drain() {
 }
 
 // checkChat wants the answers in order, any further copy marked, and an explanation for each that is missing.
-func (w *world) checkChat(chat, sent int, undelivered []conversation.Undelivered) (answers int) {
+func (w *world) checkChat(chat, sent int) (answers int) {
 	var ids []string
 	for number := range sent {
 		ids = append(ids, idOf(chat, number))
@@ -261,11 +264,6 @@ func (w *world) checkChat(chat, sent int, undelivered []conversation.Undelivered
 			answers++
 		case number < last || !strings.Contains(message.Text, channel.RepeatMark):
 			w.t.Errorf("chat %d got %q after the answer to message %d", chat, message.Text, last)
-		}
-	}
-	for _, reply := range undelivered {
-		if reply.To.Chat == fmt.Sprint(owner+chat) && !strings.HasPrefix(reply.Excerpt, "Queued:") {
-			explained++
 		}
 	}
 	if answers+explained < sent {

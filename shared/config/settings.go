@@ -52,6 +52,13 @@ type Settings struct {
 	Cron     Cron     `yaml:"cron"`
 	Budget   Budget   `yaml:"budget"`
 	Security Security `yaml:"security"`
+	Serve    Serve    `yaml:"serve"`
+}
+
+// Serve is read when `talaria serve` starts, from the agent that it is started for.
+type Serve struct {
+	// Workers is how many conversations are worked on at once, of all agents together.
+	Workers int `yaml:"workers" min:"1" max:"10000"`
 }
 
 // Turn bounds what the agent does for one message.
@@ -100,6 +107,7 @@ func Defaults() Settings {
 		Display:         Display{BusyInputMode: "queue", ToolProgress: "all", Streaming: true},
 		Memory:          Memory{MemoryCharLimit: 2200, UserCharLimit: 1375, NudgeInterval: 10, Provider: "none"},
 		Channels:        defaultChannels(),
+		Serve:           Serve{Workers: 400},
 	}
 }
 

@@ -31,6 +31,10 @@ type Doorbell struct {
 	// Subject is empty in a ConversationBell.
 	Conversation string `json:"conversation,omitempty"`
 	Subject      string `json:"subject,omitempty"`
+	// Errand tells the queue that what has come needs no model, and so should not wait behind one. It is not delivered.
+	Errand bool `json:"-"`
+	// Ticket is set by Errands.
+	Ticket string `json:"ticket,omitempty"`
 }
 
 // UnmarshalJSON also reads the first release's doorbells, which put "kind:subject" in place of a conversation.

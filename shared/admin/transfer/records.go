@@ -49,7 +49,7 @@ type record struct {
 // It takes a partition or a blob's name, less the agent.
 func portable(name string) bool {
 	kind, _, _ := strings.Cut(name, "/")
-	return !slices.Contains([]string{"config", "secrets", "agents", "restored", "unindexed", "index", "workspace", "checkpoints", "model-catalogue", "model-notice", "rate", "browser", "site"}, kind)
+	return !slices.Contains([]string{"config", "secrets", "agents", "restored", "unindexed", "index", "workspace", "checkpoints", "model-catalogue", "model-notice", "rate", store.ErrandKind, "browser", "site"}, kind)
 }
 
 func (s *Source) writeRecords(ctx context.Context, from *admin.Agent, report *Report) (err error) {

@@ -107,6 +107,14 @@ func (h *Host) Work(ctx context.Context, bell store.Doorbell) error {
 	})
 }
 
+// Attend runs the commands and sends the notices of a conversation whose doorbell waits for a worker.
+func (h *Host) Attend(ctx context.Context, bell store.Doorbell) error {
+	if bell.Format > store.Format || bell.Kind != store.ConversationBell {
+		return nil
+	}
+	return h.with(ctx, bell.Agent, func(a *Agent) error { return a.Engine.Attend(ctx, bell.Conversation) })
+}
+
 // Event hands a bus event to its agent's background work.
 func (h *Host) Event(ctx context.Context, event store.Event) error {
 	if event.Format > store.Format {

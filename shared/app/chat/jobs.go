@@ -27,7 +27,7 @@ func (c *Chat) runJobs(ctx context.Context) error {
 	// This host has none of the terminal's folders, which were not granted to jobs or their subagents.
 	host := agent.NewHost(agent.Options{Store: c.Database.Store, Configs: c.Configs, Log: c.Log})
 	return c.Database.Serve(ctx, embedded.Handlers{
-		Log: c.Log, Doorbell: host.Work, Alarm: scheduler.New(c.Database.Store, c.Log).Alarm,
+		Log: c.Log, Doorbell: host.Work, Errand: host.Attend, Alarm: scheduler.New(c.Database.Store, c.Log).Alarm,
 		Takes: func(bell store.Doorbell) bool {
 			prefixes := []string{string(conversation.Job) + ":", conversation.PersonScope(""), conversation.GroupScope("")}
 			wanted := bell.Kind == store.ExpiryBell || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(bell.Conversation, p) })

@@ -17,7 +17,7 @@ import (
 type Worker struct {
 	Database *embedded.DB
 	Agent    string
-	// Slots is how many conversations it works on at once, or zero for the default.
+	// Slots is how many conversations it works on at once, or zero for the default. A batch's get half of them.
 	Slots int
 	Log   *slog.Logger
 

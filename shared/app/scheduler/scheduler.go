@@ -31,7 +31,7 @@ func (s *Scheduler) Alarm(ctx context.Context, alarm store.Alarm) error {
 	agent, kind, id := alarm.Key.Split()
 	switch kind {
 	case conversation.RecordKind:
-		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Conversation: id})
+		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Conversation: id, Errand: conversation.IsReply(alarm.Key)})
 	case conversation.ExpiryKind:
 		return s.store.Queue.Ring(ctx, store.Doorbell{Agent: agent, Kind: store.ExpiryBell, Subject: id})
 	case store.ProcessKind:

@@ -38,7 +38,10 @@ type Server struct {
 	Home     *config.Home
 	Database *embedded.DB
 	// Work advances the conversation that a doorbell names.
-	Work      func(context.Context, store.Doorbell) error
+	Work func(context.Context, store.Doorbell) error
+	// Workers is how many conversations are advanced at once. Errand does the quick work of those that have to wait.
+	Workers   int
+	Errand    func(context.Context, store.Doorbell) error
 	Event     func(context.Context, store.Event) error
 	Scheduler Scheduler
 	// API, unless nil, serves all but the webhooks.
@@ -57,6 +60,8 @@ func (s Server) Run(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error {
 		return s.Database.Serve(ctx, embedded.Handlers{
 			Doorbell: s.Work,
+			Workers:  s.Workers,
+			Errand:   s.Errand,
 			Event:    s.Event,
 			Alarm:    s.Scheduler.Alarm,
 			// `talaria chat` runs its own turns, since only it can show them.

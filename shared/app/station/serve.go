@@ -84,8 +84,8 @@ func (s *Station) Serve(ctx context.Context, name string, how Serving) error {
 	}
 	return serve.Server{
 		Home: s.Home, Database: database, Work: host.Work, Event: host.Event, Menu: parts.Menu(), Scheduler: scheduler.New(database.Store, s.Log),
-		API:      api.New(api.Options{Host: host, Table: database.Table, Site: s.adminOn(nil, name).Site, KeyAgent: name, Log: s.Log}),
-		TakeOver: how.TakeOver, Log: s.Log,
+		API:     api.New(api.Options{Host: host, Table: database.Table, Site: s.adminOn(nil, name).Site, KeyAgent: name, Log: s.Log}),
+		Workers: cfg.Serve.Workers, Errand: host.Attend, TakeOver: how.TakeOver, Log: s.Log,
 	}.Run(ctx, listener)
 }
 

@@ -137,7 +137,7 @@ func (s *Station) Batch(ctx context.Context, name string, b batch.Batch, prompts
 	if err != nil {
 		return statistics, err
 	}
-	worker := &inprocess.Worker{Database: s.database, Agent: name, Slots: 2 * b.Workers, Log: s.Log}
+	worker := &inprocess.Worker{Database: s.database, Agent: name, Slots: 4 * b.Workers, Log: s.Log}
 	worker.Take(b.Conversations(), agent.NewHost(options))
 	err = worker.While(ctx, func(ctx context.Context) (err error) {
 		statistics, err = b.Run(ctx, prompts)

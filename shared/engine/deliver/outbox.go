@@ -106,13 +106,16 @@ func (o *Outbox) release(ctx context.Context, c *conversation.Conversation, repl
 	if !reply.Mine {
 		return nil
 	}
-	reply.Released = true
+	reply.Released, reply.NotBefore = true, time.Time{}
 	return c.SaveReply(ctx, reply)
 }
 
 func (o *Outbox) deliver(ctx context.Context, c *conversation.Conversation, reply *conversation.Reply) (finished bool, err error) {
 	if !reply.Mine {
 		if time.Now().Before(reply.NotBefore) {
+			if !reply.Released { // Its holder may die.
+				o.setTimer(ctx, c, *reply)
+			}
 			return false, nil
 		}
 		if !reply.Released {
@@ -140,6 +143,13 @@ func (o *Outbox) deliver(ctx context.Context, c *conversation.Conversation, repl
 	}
 	s := sending{Outbox: o, c: c, reply: reply, sender: sender, parts: parts(sender, *reply)}
 	return s.run(ctx)
+}
+
+// setTimer leaves a timer that cannot be set to the sweep.
+func (o *Outbox) setTimer(ctx context.Context, c *conversation.Conversation, reply conversation.Reply) {
+	if err := o.Conversations.Store.Timers.Set(ctx, o.Conversations.ReplyKey(c.ID, reply), reply.NotBefore); err != nil {
+		o.Log.WarnContext(ctx, "timer not set", "conversation", c.ID, "error", err)
+	}
 }
 
 func (o *Outbox) finish(ctx context.Context, c *conversation.Conversation, reply *conversation.Reply, problem error) error {

@@ -156,9 +156,6 @@ func (s *sending) postpone(ctx context.Context, pause time.Duration) error {
 	if err := s.c.SaveReply(ctx, s.reply); err != nil {
 		return err
 	}
-	// The sweep covers a timer that could not be set.
-	if err := s.Conversations.Store.Timers.Set(ctx, s.Conversations.ReplyKey(s.c.ID, *s.reply), s.reply.NotBefore); err != nil {
-		s.Log.WarnContext(ctx, "timer not set", "conversation", s.c.ID, "error", err)
-	}
+	s.setTimer(ctx, s.c, *s.reply)
 	return nil
 }

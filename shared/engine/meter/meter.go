@@ -142,5 +142,5 @@ func (m *Meter) notify(ctx context.Context, who model.Account, limit spend.Cap, 
 	if err != nil {
 		return err
 	}
-	return m.Conversations.Ring(ctx, letter.Conversation)
+	return m.Conversations.RingFor(ctx, letter)
 }

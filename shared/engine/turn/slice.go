@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,7 +54,7 @@ type run struct {
 	judge  Judge
 	judged int
 	// rings and after wait for the next commit.
-	rings []string
+	rings []conversation.Letter
 	after []func(context.Context)
 }
 
@@ -95,6 +96,8 @@ func (r *run) advance(ctx context.Context) error {
 		return r.stop(ctx)
 	case r.Turn.Wait != nil:
 		return r.wait(ctx)
+	case r.stoppedBeforeStarting():
+		return r.control(ctx)
 	case len(r.Turn.Claimed) > 0:
 		return r.open(ctx)
 	case r.Turn.Batch != nil:
@@ -104,6 +107,12 @@ func (r *run) advance(ctx context.Context) error {
 	default:
 		return r.callModel(ctx)
 	}
+}
+
+// stoppedBeforeStarting reports whether a subagent or a side task got a command while it waited for a worker. That can only be to stop it.
+func (r *run) stoppedBeforeStarting() bool {
+	return len(r.Turn.Claimed) > 0 && (r.Turn.Input.Profile.Parent != "" || r.Turn.Input.Profile.Unattended) &&
+		slices.ContainsFunc(r.Inbox, func(input conversation.Input) bool { return input.Kind == conversation.Command && !input.Held })
 }
 
 // resume takes over a running turn. The attempt is counted before anything is
@@ -166,9 +175,9 @@ func (r *run) commit(ctx context.Context) error {
 	}
 	rings, after := r.rings, r.after
 	r.dirty, r.rings, r.after = false, nil, nil
-	for _, id := range rings {
-		if err := r.Conversations.Ring(ctx, id); err != nil {
-			r.Log.WarnContext(ctx, "doorbell left to the sweep", "conversation", id, "error", err)
+	for _, letter := range rings {
+		if err := r.Conversations.RingFor(ctx, letter); err != nil {
+			r.Log.WarnContext(ctx, "doorbell left to the sweep", "conversation", letter.Conversation, "error", err)
 		}
 	}
 	if err := r.Courier.Flush(ctx, r.Conversation); err != nil {
@@ -187,7 +196,7 @@ func (r *run) post(ctx context.Context, letter conversation.Letter) error {
 		return err
 	}
 	r.Write(write)
-	r.rings = append(r.rings, letter.Conversation)
+	r.rings = append(r.rings, letter)
 	return nil
 }
 

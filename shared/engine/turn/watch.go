@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"talaria/shared/state/conversation"
+	"talaria/shared/store"
 )
 
 const (
@@ -47,6 +48,8 @@ func watch[T any](ctx context.Context, r *run, timeout time.Duration, step func(
 		case result := <-done:
 			return result, ctx.Err()
 		case <-tick.C:
+			err = r.look(ctx)
+		case <-store.Knocks(ctx):
 			err = r.look(ctx)
 		case <-stepCtx.Done():
 		}

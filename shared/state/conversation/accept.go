@@ -38,7 +38,7 @@ func (s *Store) Accept(ctx context.Context, id string, input Input) error {
 		return fmt.Errorf("store the message: %w", err)
 	}
 	// A duplicate rings too: the first ring may be what failed.
-	return s.Ring(ctx, id)
+	return s.RingFor(ctx, Letter{id, input})
 }
 
 // Post returns the write that puts an input in an inbox, for a caller whose
@@ -57,7 +57,12 @@ func (s *Store) Post(ctx context.Context, id string, input Input) (store.Write, 
 
 // Ring asks a worker to look at a conversation.
 func (s *Store) Ring(ctx context.Context, id string) error {
-	if err := s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Conversation: id}); err != nil {
+	return s.RingFor(ctx, Letter{Conversation: id})
+}
+
+// RingFor rings for a letter that has been posted, as an errand if it is one.
+func (s *Store) RingFor(ctx context.Context, letter Letter) error {
+	if err := s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Conversation: letter.Conversation, Errand: letter.Input.Errand()}); err != nil {
 		return fmt.Errorf("ring the queue: %w", err)
 	}
 	return nil

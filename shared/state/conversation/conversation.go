@@ -25,6 +25,8 @@ type Conversation struct {
 	Outbox []Reply
 	// Preview is the message that shows the running turn, if one was sent.
 	Preview Preview
+	// Lease, unless zero, is how long other workers leave alone a reply that this copy is sending.
+	Lease time.Duration
 
 	store   *Store
 	version int64

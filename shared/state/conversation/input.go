@@ -80,6 +80,11 @@ type Input struct {
 	Overflow string `json:"overflow,omitempty"`
 }
 
+// Errand reports whether an input needs no model, and so should never wait behind one.
+func (i Input) Errand() bool {
+	return i.Kind == Command || i.Kind == Notice || i.Kind == Report || i.Kind == Chat && i.Profile.Plain
+}
+
 // Letter is an input for another conversation.
 type Letter struct {
 	Conversation string
@@ -166,6 +171,8 @@ type Profile struct {
 	Patient bool `json:"patient,omitempty"`
 	// Home, if set, is the chat for whatever is sent later, in place of the one that the input came from.
 	Home messaging.Address `json:"home,omitzero"`
+	// Plain turns end before any model call, as a reminder's does.
+	Plain bool `json:"plain,omitempty"`
 	// Yolo approves every action.
 	Yolo bool `json:"yolo,omitempty"`
 	// Job is the id of the job or route that the turn runs for.

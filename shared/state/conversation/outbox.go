@@ -74,7 +74,14 @@ func (c *Conversation) Say(reply Reply) {
 	}
 	c.Replies++
 	reply.Seq, reply.Created = c.Replies, time.Now().UTC()
+	c.lease(&reply)
 	c.staged.replies = append(c.staged.replies, reply)
+}
+
+func (c *Conversation) lease(reply *Reply) {
+	if c.Lease > 0 && !reply.Released {
+		reply.NotBefore = time.Now().Add(c.Lease).UTC()
+	}
 }
 
 // ReplyKey names an outbox item.
@@ -96,6 +103,7 @@ func (s *Store) replyWrite(ctx context.Context, id string, reply Reply) (_ store
 // SaveReply stores a reply's progress, or returns ErrStale if another worker has taken it.
 func (c *Conversation) SaveReply(ctx context.Context, reply *Reply) error {
 	reply.Token, reply.Mine = rand.Text(), false
+	c.lease(reply)
 	write, err := c.store.replyWrite(ctx, c.ID, *reply)
 	if err == nil {
 		err = c.store.confirm(ctx, reply.Token, reply.version, []store.Write{write})

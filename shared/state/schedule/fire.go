@@ -139,7 +139,7 @@ func (s *Store) launch(ctx context.Context, job Job, run Run, writes []store.Wri
 
 func (s *Store) ring(ctx context.Context, letters []conversation.Letter) (err error) {
 	for _, letter := range letters {
-		err = errors.Join(err, s.Conversations.Ring(ctx, letter.Conversation))
+		err = errors.Join(err, s.Conversations.RingFor(ctx, letter))
 	}
 	return err
 }
@@ -150,7 +150,7 @@ func opening(job Job, run Run, key, text string) conversation.Letter {
 	return conversation.Letter{Conversation: id, Input: conversation.Input{
 		ID: id, Kind: conversation.Chat, Text: text, Sender: job.Creator, Taint: job.Taint,
 		Profile: conversation.Profile{
-			Kind: conversation.Job, Scope: job.Scope, Title: conversation.Title("Job: " + job.Name), Job: job.ID, Unattended: true, Patient: job.State == Completed && !run.Manual,
+			Kind: conversation.Job, Scope: job.Scope, Title: conversation.Title("Job: " + job.Name), Job: job.ID, Unattended: true, Plain: job.Reminder(), Patient: job.State == Completed && !run.Manual,
 			Model: job.Model, Toolsets: job.Toolsets, Instructions: instructions(job),
 			Labels: map[string]string{runLabel: string(store.Encode(run))},
 		},

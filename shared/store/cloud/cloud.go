@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Resources struct {
 	TimerGroup, TimerTarget, TimerRole string
 	// SecretsPath is /talaria/STACK. A parameter is at AGENT/SHELF/NAME below it.
 	SecretsPath string
+	// Workers is the bound on the worker function, or zero if it has none or an earlier release deployed it.
+	Workers int
 }
 
 // Field is one of the Resources, with its names among a function's variables and the stack's outputs.
@@ -39,7 +42,10 @@ type Field struct {
 	Value            *string
 }
 
-// Fields lists the fields of r.
+// The names of Resources.Workers among a function's variables and the stack's outputs.
+const WorkersVariable, WorkersOutput = "TALARIA_WORKERS", "Workers"
+
+// Fields lists the fields of r that every stack sets.
 func (r *Resources) Fields() []Field {
 	return []Field{
 		{"TALARIA_TABLE", "TableName", &r.Table},
@@ -70,6 +76,7 @@ func collect(lookup func(string) string, name func(Field) string) (r Resources, 
 			missing = append(missing, name(field))
 		}
 	}
+	r.Workers, _ = strconv.Atoi(lookup(name(Field{Variable: WorkersVariable, Output: WorkersOutput})))
 	if missing != nil {
 		err = fmt.Errorf("the stack does not set %s; deploy it again", strings.Join(missing, ", "))
 	}
@@ -89,7 +96,7 @@ func New(cfg aws.Config, r Resources) store.Store {
 	return store.Store{
 		Table:   items,
 		Blobs:   blobs{NewS3(cfg), &r.Bucket},
-		Queue:   queue{sqs.NewFromConfig(cfg), &r.QueueURL},
+		Queue:   store.Errands{Queue: queue{sqs.NewFromConfig(cfg), &r.QueueURL, r.Workers}, Table: items, Workers: r.Workers},
 		Timers:  timers{scheduler.NewFromConfig(cfg), r},
 		Bus:     bus{eventbridge.NewFromConfig(cfg), &r.Bus},
 		Secrets: newSecrets(newParameters(ssm.NewFromConfig(cfg), r.SecretsPath), items),

@@ -37,8 +37,9 @@ func digest(parts ...string) *string {
 }
 
 type queue struct {
-	client *sqs.Client
-	url    *string
+	client  *sqs.Client
+	url     *string
+	workers int
 }
 
 func (q queue) Ring(ctx context.Context, bell store.Doorbell) error {
@@ -46,7 +47,7 @@ func (q queue) Ring(ctx context.Context, bell store.Doorbell) error {
 	_, err := q.client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl:               q.url,
 		MessageBody:            encodeSignal(bell),
-		MessageGroupId:         digest(bell.Agent, store.Lane(bell.Agent, bell.Topic())),
+		MessageGroupId:         digest(bell.Lane(q.workers)),
 		MessageDeduplicationId: new(rand.Text()),
 	})
 	return explain(err, "queue "+*q.url)

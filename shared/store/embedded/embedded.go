@@ -54,6 +54,8 @@ type DB struct {
 	writer writer
 	// queries holds the prepared form of each.
 	queries sync.Map
+	// knocks holds a channel for the body of each signal that this process is handling.
+	knocks sync.Map
 	// damage is the first that was met. It ends Serve, so that no more messages are taken in that could not be answered.
 	damage atomic.Pointer[error]
 

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +25,10 @@ const (
 	maxDelay    = time.Minute
 	// signalLife is how long a signal that no process takes is kept, as on SQS.
 	signalLife = 14 * 24 * time.Hour
+
+	defaultWorkers = 64
+	// sideWorkers handle alarms, and as many handle events.
+	sideWorkers = 8
 )
 
 // Handlers receive what Serve delivers. A kind whose handler is nil is left for another process.
@@ -35,8 +39,10 @@ type Handlers struct {
 	Event    func(context.Context, store.Event) error
 	// Takes, if set, picks the doorbells that this process answers.
 	Takes func(store.Doorbell) bool
-	// Workers is how many signals of each kind are handled at once; the default is 8.
+	// Workers is how many doorbells are answered at once; the default is 64.
 	Workers int
+	// Errand, if set, gets one look at each doorbell that has to wait for a worker. The doorbell stays.
+	Errand func(context.Context, store.Doorbell) error
 	// Log, if set, is told of failures.
 	Log *slog.Logger
 }
@@ -49,12 +55,7 @@ func (db *DB) Serve(ctx context.Context, handlers Handlers) error {
 		return err
 	}
 	log := cmp.Or(handlers.Log, slog.New(slog.DiscardHandler))
-	var lanes []lane
-	workers := cmp.Or(max(handlers.Workers, 0), 8)
-	lanes = addLane(lanes, kindDoorbell, workers, handlers.Doorbell, handlers.Takes)
-	lanes = addLane(lanes, kindAlarm, workers, handlers.Alarm, nil)
-	lanes = addLane(lanes, kindEvent, workers, handlers.Event, nil)
-
+	lanes := handlers.lanes()
 	server := &server{db: db, log: log}
 	defer server.running.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -90,39 +91,17 @@ func (db *DB) clean(ctx context.Context) error {
 	)
 }
 
-// A lane delivers one kind of signal, so that long turns cannot hold up alarms.
-type lane struct {
-	kind    string
-	slots   chan struct{}
-	takes   func(body string) bool
-	deliver func(ctx context.Context, body string) error
-}
-
-func addLane[T any](lanes []lane, kind string, workers int, handle func(context.Context, T) error, takes func(T) bool) []lane {
-	if handle == nil {
-		return lanes
-	}
-	return append(lanes, lane{
-		kind:  kind,
-		slots: make(chan struct{}, workers),
-		takes: func(body string) bool {
-			// What cannot be read may be a newer release's, so it is left alone.
-			signal, err := store.Decode[T]([]byte(body))
-			return err == nil && (takes == nil || takes(signal))
-		},
-		deliver: func(ctx context.Context, body string) (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-				}
-			}()
-			signal, err := store.Decode[T]([]byte(body))
-			if err != nil {
-				return err
-			}
-			return handle(ctx, signal)
-		},
+func (h Handlers) lanes() []*lane {
+	doorbells := newLane(kindDoorbell, cmp.Or(max(h.Workers, 0), defaultWorkers), h.Doorbell, func(bell store.Doorbell) (claim, bool) {
+		return claim{agent: bell.Agent, background: bell.Background()}, h.Takes == nil || h.Takes(bell)
 	})
+	doorbells.attend = decoding(h.Errand)
+	alarms := newLane(kindAlarm, sideWorkers, h.Alarm, func(alarm store.Alarm) (claim, bool) {
+		agent, _, _ := alarm.Key.Split()
+		return claim{agent: agent}, true
+	})
+	events := newLane(kindEvent, sideWorkers, h.Event, func(event store.Event) (claim, bool) { return claim{agent: event.Agent}, true })
+	return slices.DeleteFunc([]*lane{doorbells, alarms, events}, func(l *lane) bool { return l.deliver == nil })
 }
 
 type server struct {
@@ -140,38 +119,68 @@ func (s *server) report(ctx context.Context, err error) {
 	}
 }
 
-// dispatch starts a handler for each ready body that nobody is handling. Equal bodies share
-// a lock, and the doorbells of one conversation are equal.
-func (s *server) dispatch(ctx context.Context, lane lane) error {
-	bodies, err := selectAll(ctx, s.db, func(rows *sql.Rows) (body string, err error) {
-		err = rows.Scan(&body)
-		return body, err
-	}, "SELECT body FROM signals WHERE kind = ? AND ready_ms <= ? GROUP BY body ORDER BY min(id)", lane.kind, time.Now().UnixMilli())
-	for _, body := range bodies {
-		if len(lane.slots) == cap(lane.slots) {
-			break
+// waiting lists, in the order in which they should get a worker, the ready bodies that this process takes and is not handling.
+func (s *server) waiting(ctx context.Context, lane *lane) ([]claim, error) {
+	ready, err := selectAll(ctx, s.db, func(rows *sql.Rows) (c claim, err error) {
+		err = rows.Scan(&c.body, &c.newest)
+		return c, err
+	}, "SELECT body, max(id) FROM signals WHERE kind = ? AND ready_ms <= ? GROUP BY body ORDER BY min(id)", lane.kind, time.Now().UnixMilli())
+	var claims []claim
+	attended := map[string]int64{}
+	for _, row := range ready {
+		if id, ok := lane.attended[row.body]; ok {
+			attended[row.body] = id
 		}
-		if !lane.takes(body) {
+		if lane.isBusy(row.body) {
 			continue
 		}
-		unlock, err := s.db.lock(fmt.Sprintf("%s-%.16x", lane.kind, sha256.Sum256([]byte(body))), false)
+		if c, taken := lane.describe(row.body); taken {
+			c.body, c.newest = row.body, row.newest
+			claims = append(claims, c)
+		}
+	}
+	lane.attended = attended
+	lane.rank(claims)
+	return claims, err
+}
+
+// dispatch starts a handler for each ready body that nobody is handling, or an errand if there is no room for one.
+// Equal bodies share a lock, and the doorbells of one conversation are equal.
+func (s *server) dispatch(ctx context.Context, lane *lane) error {
+	claims, err := s.waiting(ctx, lane)
+	for _, c := range claims {
+		worker, errand := lane.hasRoom(c)
+		if !worker && !errand {
+			continue
+		}
+		unlock, err := s.db.lock(fmt.Sprintf("%s-%.16x", lane.kind, sha256.Sum256([]byte(c.body))), false)
 		if errors.Is(err, errLocked) {
 			continue
 		}
 		if err != nil {
 			return s.db.explain(err)
 		}
-		lane.slots <- struct{}{}
+		if !worker {
+			lane.attended[c.body] = c.newest
+		}
+		leave := lane.occupy(c, worker)
 		s.running.Go(func() {
-			defer func() { unlock(); <-lane.slots; s.db.wake() }()
-			s.handle(ctx, lane, body)
+			defer func() { unlock(); leave(); s.db.wake() }()
+			if worker {
+				s.handle(ctx, lane, c.body)
+			} else if err := lane.attend(ctx, c.body); err != nil && ctx.Err() == nil {
+				s.log.Warn("an errand is left to its doorbell", "error", err)
+			}
 		})
 	}
 	return err
 }
 
-func (s *server) handle(ctx context.Context, lane lane, body string) {
-	err := s.deliverOldest(ctx, lane, body)
+func (s *server) handle(ctx context.Context, lane *lane, body string) {
+	knocks := make(chan struct{}, 1)
+	s.db.knocks.Store(body, knocks)
+	defer s.db.knocks.Delete(body)
+	err := s.deliverOldest(store.WithKnocks(ctx, knocks), lane, body)
 	if err == nil || ctx.Err() != nil {
 		return
 	}
@@ -184,7 +193,7 @@ func (s *server) handle(ctx context.Context, lane lane, body string) {
 }
 
 // deliverOldest needs the body's lock. The row stays until its handler succeeds, so a crash loses nothing.
-func (s *server) deliverOldest(ctx context.Context, lane lane, body string) error {
+func (s *server) deliverOldest(ctx context.Context, lane *lane, body string) error {
 	var id, failures int64
 	err := s.db.sql.QueryRowContext(ctx, "SELECT id, failures FROM signals WHERE kind = ? AND body = ? AND ready_ms <= ? ORDER BY id LIMIT 1",
 		lane.kind, body, time.Now().UnixMilli()).Scan(&id, &failures)

@@ -19,7 +19,14 @@ type signals struct{ db *DB }
 
 func (s signals) Ring(ctx context.Context, bell store.Doorbell) error {
 	bell.Format = store.Format
-	return s.send(ctx, kindDoorbell, store.Encode(bell))
+	body := store.Encode(bell)
+	if knocks, handled := s.db.knocks.Load(string(body)); handled && bell.Errand {
+		select {
+		case knocks.(chan struct{}) <- struct{}{}:
+		default:
+		}
+	}
+	return s.send(ctx, kindDoorbell, body)
 }
 
 func (s signals) Publish(ctx context.Context, event store.Event) error {

@@ -97,7 +97,7 @@ func locked(ctx context.Context, mu *sync.Mutex, change func() error) error {
 }
 
 func (s *signals) Ring(ctx context.Context, bell store.Doorbell) error {
-	bell.Format = store.Format
+	bell.Format, bell.Errand = store.Format, false
 	return locked(ctx, &s.mu, func() error {
 		s.doorbells = append(s.doorbells, bell)
 		return nil

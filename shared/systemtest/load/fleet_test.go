@@ -159,7 +159,7 @@ func (f *fleet) serve() (stop func()) {
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var server sync.WaitGroup
 	server.Go(func() {
-		if err := f.db.Serve(ctx, embedded.Handlers{Doorbell: f.mortal(f.host.Work), Event: f.host.Event, Alarm: f.scheduler().Alarm, Workers: 32}); err != nil {
+		if err := f.db.Serve(ctx, embedded.Handlers{Doorbell: f.mortal(f.host.Work), Errand: f.mortal(f.host.Attend), Event: f.host.Event, Alarm: f.scheduler().Alarm, Workers: 32}); err != nil {
 			f.t.Error(err)
 		}
 	})
