@@ -103,6 +103,9 @@ func printUsage(env *environment, r admin.Usage) error {
 	if r.Total.Unsettled > 0 {
 		fmt.Fprintf(env.out, "Calls counted at their reservation, because they are running or were cut off: %d.\n", r.Total.Unsettled)
 	}
+	if r.Total.Estimated > 0 {
+		fmt.Fprintf(env.out, "Calls counted at an estimate of the most that they can have cost, because a crash cut them off: %d.\n", r.Total.Estimated)
+	}
 	if r.AWS.Requests > 0 {
 		fmt.Fprintf(env.out, "AWS: %.1f GB-seconds, %d requests, %d read and %d write units: about $%.4f at list prices.\n",
 			r.AWS.GBSeconds, r.AWS.Requests, r.AWS.ReadUnits, r.AWS.WriteUnits, r.AWSUSD)

@@ -17,6 +17,7 @@ import (
 	"talaria/shared/admin"
 	"talaria/shared/config"
 	"talaria/shared/state/conversation"
+	"talaria/shared/state/spend"
 	"talaria/shared/store"
 )
 
@@ -49,7 +50,7 @@ type record struct {
 // It takes a partition or a blob's name, less the agent.
 func portable(name string) bool {
 	kind, _, _ := strings.Cut(name, "/")
-	return !slices.Contains([]string{"config", "secrets", "agents", "restored", "unindexed", "index", "workspace", "checkpoints", "model-catalogue", "model-notice", "rate", store.ErrandKind, "browser", "site"}, kind)
+	return !slices.Contains([]string{"config", "secrets", "agents", "restored", "unindexed", "index", "workspace", "checkpoints", "model-catalogue", "model-notice", "rate", store.ErrandKind, spend.LeaseKind, "browser", "site"}, kind)
 }
 
 func (s *Source) writeRecords(ctx context.Context, from *admin.Agent, report *Report) (err error) {

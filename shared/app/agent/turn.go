@@ -22,7 +22,7 @@ func (a *Agent) engine() *turn.Engine {
 	cfg := a.Config
 	groups := group.Chats{People: a.People(), Senders: a.Outbox.Senders, Tools: a.tools, Log: a.Log}
 	return &turn.Engine{
-		Conversations: a.Conversations, Log: a.Log, Redact: a.Redact,
+		Conversations: a.Conversations, Log: a.Log, Redact: a.Redact, TakenOver: a.meter.TakenOver,
 
 		// 1. Admission runs first and alone: a revoked sender, a suspended agent, a withdrawn request.
 		Admit: admit.Checks{People: a.People(), Conversations: a.Conversations}.Admission,

@@ -71,6 +71,13 @@ func (m *Meter) settle(ctx context.Context, who model.Account, hold *spend.Hold,
 	}
 }
 
+// TakenOver gives back what a turn's dead worker had reserved and cannot have used.
+func (m *Meter) TakenOver(ctx context.Context, scene conversation.Scene) {
+	if err := m.Ledger.Recover(ctx, scene.Conversation, scene.Input.ID); err != nil {
+		m.Log.WarnContext(ctx, "a dead call stays at its reservation for now", "error", err)
+	}
+}
+
 // follow waits for the call before, which settles in the background, so that this one knows what it cost.
 func (m *Meter) follow(line string) (settled func()) {
 	done := make(chan struct{})

@@ -28,7 +28,9 @@ type Engine struct {
 	// Admit, if set, sees each message and command before anything else does.
 	Admit Admission
 	// Prompt builds the system prompt of a new epoch.
-	Prompt    func(context.Context, conversation.Scene) ([]string, error)
+	Prompt func(context.Context, conversation.Scene) ([]string, error)
+	// TakenOver, if set, is told of a turn whose worker has died.
+	TakenOver func(context.Context, conversation.Scene)
 	Prefaces  []Preface
 	Compactor Compactor
 	// Check, if set, can send an answer back to the model, once in a turn.

@@ -121,6 +121,9 @@ func (r *run) resume(ctx context.Context) error {
 	turn := r.Turn
 	if !turn.Yielded {
 		turn.Attempts++
+		if r.TakenOver != nil {
+			r.TakenOver(ctx, r.scene())
+		}
 	}
 	turn.Yielded, turn.Due = false, time.Now().Add(sliceTime)
 	if turn.Attempts >= maxAttempts {

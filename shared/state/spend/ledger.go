@@ -27,8 +27,10 @@ type Entry struct {
 	model.Usage
 	// Service marks a call to a search or media service, which has no tokens.
 	Service bool `json:"service,omitempty"`
-	// Pending means that Usage is what was reserved: the call is running, or its worker died.
+	// Pending means that Usage is what was reserved: the call is running, or its worker's death has yet to be noticed.
 	Pending bool `json:"pending,omitempty"`
+	// Estimated means that its worker died, and Usage is the most that it can have used by then.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // Tokens counts input and output together.
@@ -41,7 +43,11 @@ func timedKey(agent, kind string, at time.Time, id string) store.Key {
 }
 
 func (l *Ledger) put(e Entry) store.Write {
-	return store.Put(store.Item{Key: timedKey(l.Config.Agent, "ledger", e.Time, e.ID), Data: store.Encode(e), Expires: e.Time.Add(ledgerLifetime)})
+	item := store.Item{Key: timedKey(l.Config.Agent, "ledger", e.Time, e.ID), Version: closed, Data: store.Encode(e), Expires: e.Time.Add(ledgerLifetime)}
+	if e.Pending {
+		item.Version = unsettled
+	}
+	return store.Put(item)
 }
 
 // Entries lists the calls from one time up to another, oldest first.

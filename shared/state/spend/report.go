@@ -25,6 +25,8 @@ type Total struct {
 	Assumed int `json:"assumed_price_calls,omitempty"`
 	// Unsettled counts the calls that stand at what they reserved.
 	Unsettled int `json:"unsettled_calls"`
+	// Estimated counts the calls whose worker died, which stand at the most that they can have cost.
+	Estimated int `json:"estimated_calls"`
 
 	micro int64
 }
@@ -42,6 +44,9 @@ func (t *Total) add(e Entry) {
 	}
 	if e.Pending {
 		t.Unsettled++
+	}
+	if e.Estimated {
+		t.Estimated++
 	}
 }
 
@@ -62,7 +67,11 @@ func (t Total) Cost() string {
 }
 
 func (t Total) String() string {
-	return fmt.Sprintf("%s, calls: %d, tokens: %d in (%d cached), %d out", t.Cost(), t.Calls, t.Input+t.CacheRead+t.CacheWrite, t.CacheRead, t.Output)
+	calls := fmt.Sprint(t.Calls)
+	if t.Unsettled+t.Estimated > 0 {
+		calls += fmt.Sprintf(" (%d estimated)", t.Unsettled+t.Estimated)
+	}
+	return fmt.Sprintf("%s, calls: %s, tokens: %d in (%d cached), %d out", t.Cost(), calls, t.Input+t.CacheRead+t.CacheWrite, t.CacheRead, t.Output)
 }
 
 // Sum totals entries.
@@ -146,9 +155,21 @@ func (l *Ledger) Describe(ctx context.Context) ([]string, error) {
 		if c.Limit != noCap {
 			limit = "cap " + c.Amount(c.Limit)
 		}
-		if !c.Tokens || standings[i].spent > 0 {
-			lines = append(lines, fmt.Sprintf("%s: %s used, %s", label, c.Amount(standings[i].spent), limit))
+		s := standings[i]
+		if s.held > 0 {
+			limit += fmt.Sprintf(" (%s of the use is only reserved, by calls that have not ended)", c.Amount(s.held))
 		}
+		if !c.Tokens || s.spent+s.held > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %s used, %s", label, c.Amount(s.spent+s.held), limit))
+		}
+	}
+	from, to := l.Bounds(Daily, time.Now())
+	today, err := l.Entries(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	if dead := Sum(slices.DeleteFunc(today, func(e Entry) bool { return !e.Estimated })); dead.Calls > 0 {
+		lines = append(lines, fmt.Sprintf("Today's use includes an estimate for calls that a crash cut off: %s, calls: %d", dead.Cost(), dead.Calls))
 	}
 	for _, other := range []struct {
 		label string

@@ -54,7 +54,7 @@ func (*BusyError) Error() string {
 	return "Other work has reserved what is left of the budget, so I will go on when that is done."
 }
 
-// Hold is a reservation. One that is never settled stays charged in full.
+// Hold is a reservation. One that is never settled is charged an estimate by Recover.
 type Hold struct {
 	// MaxOutput is the output cap that was paid for.
 	MaxOutput int
@@ -62,6 +62,7 @@ type Hold struct {
 	ledger *Ledger
 	entry  Entry
 	caps   []Cap
+	beat   *heartbeat
 	once   sync.Once
 }
 
@@ -101,6 +102,9 @@ func (l *Ledger) Reserve(ctx context.Context, call Call) (*Hold, error) {
 	for output, began, pause := call.MaxOutput, time.Now(), 20*time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if output > 0 {
 			if hold, err := l.place(ctx, call.bound(output)); !errors.Is(err, store.ErrCeiling) {
+				if err == nil && call.fixed == nil { // A service costs the same whenever its caller dies.
+					hold.startBeating(ctx, call)
+				}
 				return hold, err
 			}
 		}
@@ -128,6 +132,9 @@ func (l *Ledger) Reserve(ctx context.Context, call Call) (*Hold, error) {
 func (l *Ledger) fit(ctx context.Context, call Call) (int, error) {
 	limits, err := l.Limits(ctx)
 	if err != nil {
+		return 0, err
+	}
+	if err := l.Recover(ctx, "", ""); err != nil {
 		return 0, err
 	}
 	caps := l.caps(limits, call.bound(0))
@@ -203,18 +210,17 @@ func (h *Hold) settle(ctx context.Context, usage model.Usage) ([]Cap, error) {
 	if final.Usage, final.Pending = usage, false; !usage.Priced || usage.MicroUSD < 0 {
 		final.MicroUSD = 0
 	}
-	counts, errs := make([]int64, len(h.caps)), make([]error, len(h.caps))
-	var trip sync.WaitGroup
-	for i, c := range h.caps {
-		trip.Go(func() { counts[i], errs[i] = l.add(ctx, c, c.share(final)-c.share(h.entry), false) })
+	counted, err := h.closeLease(ctx)
+	if err != nil {
+		return nil, err
 	}
-	trip.Wait()
+	counts, err := l.shift(ctx, h.caps, counted, final)
 	// The entry changes last: while it is pending, others wait and are not refused.
 	record, unused := l.put(final), final.Tokens() == 0 && final.MicroUSD == 0 && (final.Priced || !final.Service)
 	if unused {
 		record = store.Delete(record.Item.Key)
 	}
-	if err := errors.Join(append(errs, l.Table.Commit(ctx, record))...); err != nil || unused {
+	if err := errors.Join(err, l.Table.Commit(ctx, record)); err != nil || unused {
 		return nil, err
 	}
 	var suspects []Cap
@@ -224,6 +230,17 @@ func (h *Hold) settle(ctx context.Context, usage model.Usage) ([]Cap, error) {
 		}
 	}
 	return l.stillNear(ctx, suspects)
+}
+
+// shift moves each counter from one charge for a call to another, and returns where they then stand.
+func (l *Ledger) shift(ctx context.Context, caps []Cap, from, to Entry) ([]int64, error) {
+	counts, errs := make([]int64, len(caps)), make([]error, len(caps))
+	var trip sync.WaitGroup
+	for i, c := range caps {
+		trip.Go(func() { counts[i], errs[i] = l.add(ctx, c, c.share(to)-c.share(from), false) })
+	}
+	trip.Wait()
+	return counts, errors.Join(errs...)
 }
 
 func (c Cap) near(used int64) bool { return used >= c.Limit-c.Limit/5 }
