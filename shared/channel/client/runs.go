@@ -46,6 +46,17 @@ type Request struct {
 	Key, Fingerprint string
 	// Label is the client's own name for the conversation.
 	Label string
+
+	// continued means that Continue chose Conversation and Label.
+	continued bool
+}
+
+// Name is what the client called the conversation, if anything.
+func (r Request) Name() string {
+	if r.continued {
+		return ""
+	}
+	return r.Label
 }
 
 // Run is an accepted request.
@@ -56,6 +67,8 @@ type Run struct {
 	Label        string    `json:"label,omitempty"`
 	Created      time.Time `json:"created"`
 	Fingerprint  string    `json:"fingerprint,omitempty"`
+	// Unnamed means that the client did not choose the conversation.
+	Unnamed bool `json:"unnamed,omitempty"`
 	// Session and From say how far the journal had come before it.
 	Session string `json:"session,omitempty"`
 	From    int64  `json:"from,omitempty"`
@@ -88,7 +101,7 @@ func (c Client) Start(ctx context.Context, request Request) (Run, error) {
 	}
 	run := Run{
 		ID: conversation.Digest(c.Sender.Person + "/" + cmp.Or(request.Key, rand.Text())), Input: Platform + ":" + rand.Text(),
-		Created: time.Now().UTC(), Fingerprint: request.Fingerprint,
+		Created: time.Now().UTC(), Fingerprint: request.Fingerprint, Unnamed: request.continued || request.Label+request.Conversation == "",
 	}
 	run.Label = cmp.Or(request.Label, run.ID)
 	run.Conversation = cmp.Or(request.Conversation, c.Named(run.Label))
@@ -100,6 +113,11 @@ func (c Client) Start(ctx context.Context, request Request) (Run, error) {
 	run.Session, run.From = current.Session.ID, current.Session.Length
 	if run, err = c.record(ctx, run); err != nil {
 		return Run{}, err
+	}
+	if run.Conversation != current.ID { // It repeats a request that went on with another conversation.
+		if current, err = c.Conversations.Load(ctx, run.Conversation); err != nil {
+			return Run{}, err
+		}
 	}
 	if err := prepare(ctx, current, request); err != nil {
 		return Run{}, err

@@ -60,6 +60,8 @@ type exchange struct {
 	// body is set by decode, and stream once events are being sent.
 	body   []byte
 	stream *stream
+	// spoken is the history that the client holds, with its new message, if that is all that names its session.
+	spoken messages
 }
 
 type route struct {

@@ -28,6 +28,9 @@ func (x *exchange) complete(ctx context.Context) error {
 		return err
 	}
 	request.Label = x.r.Header.Get(sessionHeader)
+	if err := x.continueHistory(ctx, &request); err != nil {
+		return err
+	}
 	run, err := x.start(ctx, request, true)
 	if err != nil {
 		return err

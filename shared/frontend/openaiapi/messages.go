@@ -110,6 +110,7 @@ func (x *exchange) request(instructions string, list messages) (request client.R
 	if len(spoken) == 0 || spoken[len(spoken)-1].Role != "user" {
 		return request, invalid("the last message must be the user's")
 	}
+	x.spoken = spoken
 	last := spoken[len(spoken)-1].Content
 	if strings.TrimSpace(last.text) == "" && len(last.images) == 0 {
 		return request, invalid("the user's message is empty")

@@ -61,11 +61,13 @@ func (x *exchange) respond(ctx context.Context) error {
 	return writeJSON(x.w, http.StatusOK, x.response(run, state))
 }
 
-// continueFrom copies the context as it was after an earlier response, so that any number of requests can branch from it.
+// continueFrom goes on with an earlier response's session. If that has moved on, it copies the context
+// as it was then, so that any number of requests can branch from it.
 func (x *exchange) continueFrom(ctx context.Context, id string, request *client.Request) error {
 	if id == "" {
-		return nil
+		return x.continueHistory(ctx, request)
 	}
+	x.spoken = nil // The client holds only the end of the history.
 	if request.Label != "" {
 		return invalid("give previous_response_id or a conversation, and not both")
 	}
@@ -79,6 +81,12 @@ func (x *exchange) continueFrom(ctx context.Context, id string, request *client.
 	}
 	if !state.Status.Final() {
 		return refuse(http.StatusConflict, stillRunning, "the previous response is not finished yet")
+	}
+	// A named conversation is not added to in passing.
+	if len(request.History) == 0 && previous.Unnamed {
+		if continued, err := x.client.Continue(ctx, client.PlaceAfter(previous, state), request); continued || err != nil {
+			return err
+		}
 	}
 	earlier, err := x.Conversations.ReadContext(ctx, state.Session)
 	if err != nil {

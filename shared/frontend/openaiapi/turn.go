@@ -25,7 +25,7 @@ const (
 // start accepts a request. An unattended one is refused whatever needs approval.
 func (x *exchange) start(ctx context.Context, request client.Request, unattended bool) (client.Run, error) {
 	request.Profile.Kind, request.Profile.Unattended = conversation.API, unattended
-	request.Key, request.Fingerprint = x.r.Header.Get("Idempotency-Key"), conversation.Digest(x.r.Pattern+request.Label+string(x.body))
+	request.Key, request.Fingerprint = x.r.Header.Get("Idempotency-Key"), conversation.Digest(x.r.Pattern+request.Name()+string(x.body))
 	if len(request.Key) > maxNameBytes || len(request.Label) > maxNameBytes || strings.ContainsFunc(request.Label, func(r rune) bool { return r < ' ' }) {
 		return client.Run{}, invalid("an idempotency key or a session's name may have %d bytes, on one line", maxNameBytes)
 	}
@@ -59,11 +59,13 @@ func (x *exchange) follow(ctx context.Context, run client.Run, tell func(client.
 	limited, cancel := context.WithTimeout(ctx, x.Patience)
 	defer cancel()
 	var watch func(client.Event) error
+	var streamed strings.Builder
 	if tell != nil {
 		watch = func(event client.Event) error {
 			if event == (client.Event{}) {
 				return x.stream.keepAlive()
 			}
+			streamed.WriteString(event.Text)
 			return tell(event)
 		}
 	}
@@ -71,6 +73,8 @@ func (x *exchange) follow(ctx context.Context, run client.Run, tell func(client.
 	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = refuse(http.StatusGatewayTimeout, stillRunning, "the turn is still running; GET /v1/runs/%s%s gives its result", runPrefix, run.ID)
 	}
+	// A stream also has what the model said between its tool calls, and a client may keep either text.
+	x.bookmark(ctx, run, state, state.Output, cmp.Or(streamed.String(), state.Output))
 	return state, err
 }
 
