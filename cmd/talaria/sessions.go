@@ -54,6 +54,14 @@ func sessionsCommand(env *environment) *cobra.Command {
 		return env.exportSessions(ctx, parts, scope, format, args)
 	}).Flags().StringVar(&format, "format", "jsonl", "jsonl, which import reads, or sharegpt, for training")
 	add("delete ID|TITLE", "Erase a session, from the search index too", cobra.ExactArgs(1), env.deleteSession)
+	var old pruning
+	prune := add("prune --older-than AGE", "Erase the sessions that have not been used for so long", cobra.NoArgs,
+		func(ctx context.Context, parts *agent.Agent, scope string, _ []string) error {
+			return env.pruneSessions(ctx, parts, scope, old)
+		})
+	prune.Flags().StringVar(&old.olderThan, "older-than", "", "days, or an age such as 12h, 90d or 8w")
+	prune.Flags().BoolVarP(&old.yes, "yes", "y", false, "confirm")
+	prune.Flags().BoolVar(&old.dryRun, "dry-run", false, "only list them")
 	add("reindex", "Make the search index anew", cobra.NoArgs, func(ctx context.Context, parts *agent.Agent, scope string, _ []string) error {
 		return parts.Recall.Rebuild(ctx, scope)
 	})

@@ -53,6 +53,22 @@ type Settings struct {
 	Budget   Budget   `yaml:"budget"`
 	Security Security `yaml:"security"`
 	Serve    Serve    `yaml:"serve"`
+	Sessions Sessions `yaml:"sessions"`
+}
+
+// Sessions says how long they are kept. The names are Hermes's.
+type Sessions struct {
+	// RetentionDays counts from a session's last message; zero keeps it for good.
+	RetentionDays int  `yaml:"retention_days" min:"0" max:"36500"`
+	AutoPrune     bool `yaml:"auto_prune"`
+}
+
+// Retention is zero if sessions are kept for good.
+func (s Sessions) Retention() time.Duration {
+	if !s.AutoPrune {
+		return 0
+	}
+	return time.Duration(s.RetentionDays) * 24 * time.Hour
 }
 
 // Serve is read when `talaria serve` starts, from the agent that it is started for.
@@ -108,6 +124,7 @@ func Defaults() Settings {
 		Memory:          Memory{MemoryCharLimit: 2200, UserCharLimit: 1375, NudgeInterval: 10, Provider: "none"},
 		Channels:        defaultChannels(),
 		Serve:           Serve{Workers: 400},
+		Sessions:        Sessions{AutoPrune: true},
 	}
 }
 

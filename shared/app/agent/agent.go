@@ -81,7 +81,7 @@ func build(cfg *config.Config, options Options) *Agent {
 	redact := guard.NewRedactor(cfg.Secrets()...).Redact
 	log := slog.New(guard.LogHandler(options.Log.Handler(), redact)).With("agent", cfg.Agent)
 
-	conversations := &conversation.Store{Agent: cfg.Agent, Store: st, Contexts: options.Contexts}
+	conversations := &conversation.Store{Agent: cfg.Agent, Store: st, Contexts: options.Contexts, Retention: cfg.Sessions.Retention()}
 	jobs := &schedule.Store{Conversations: conversations, Config: cfg, Platforms: channels.Names()}
 	ledger := &spend.Ledger{Config: cfg, Table: st.Table}
 	memories := &memory.Store{Agent: cfg.Agent, Table: st.Table, Limits: map[memory.Target]int{

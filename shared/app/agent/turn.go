@@ -87,6 +87,7 @@ func (a *Agent) engine() *turn.Engine {
 			a.Reviews.Finish,                       // a review is owed, if one is due
 			a.Outbox.RecordOutcome,                 // a client learns how its turn ended
 			turn.ExpireUnattended(a.Conversations), // a run, subagent or review is deleted in time
+			turn.Retain(a.Conversations),           // and so is any session, if a retention is set
 		},
 
 		// 7. The stored reply is sent.

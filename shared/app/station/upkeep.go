@@ -16,6 +16,7 @@ import (
 	"talaria/shared/config"
 	"talaria/shared/frontend/batch"
 	"talaria/shared/state/spend"
+	"talaria/shared/store/embedded"
 )
 
 // Doctor returns the examiner of an agent.
@@ -47,6 +48,21 @@ func (s *Station) Redrive(ctx context.Context) error {
 		return err
 	}
 	return scheduler.New(options.Store, s.Log).Redrive(ctx)
+}
+
+// Shrink gives the database's unused space back to the disk, unless that would hold up a server. It is used again in any case.
+func (s *Station) Shrink(ctx context.Context) {
+	if s.Stack != nil {
+		return
+	}
+	release, alone, err := s.database.Reserve(embedded.ServerName)
+	if alone {
+		defer release()
+		err = s.database.Shrink(ctx)
+	}
+	if err != nil {
+		s.Log.WarnContext(ctx, "the database keeps its size", "error", err)
+	}
 }
 
 // Rehearse imports for real, into a home that is then thrown away.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"talaria/shared/model/llm"
 	"talaria/shared/state/conversation"
@@ -42,20 +41,19 @@ func (r *run) openEpoch(ctx context.Context, prepared opening) error {
 	}
 	switch {
 	case prepared.forked != nil:
-		r.fork(prepared.forked, r.Turn.Input.Profile.Fork.Taint)
+		source := *r.Turn.Input.Profile.Fork
+		r.fork(prepared.forked, source.Taint, conversation.SourceOf(source, true))
 	case prepared.prefix != nil:
 		r.renew(current, *prepared.prefix)
 	}
 	return nil
 }
 
-// fork starts an empty session with a copy of a context. Reasoning is kept, because the point is an identical prefix.
-func (r *run) fork(from *conversation.Context, taint string) {
-	carried := slices.Clone(from.Entries)
-	for i := range carried {
-		carried[i].Seq = int64(i - len(carried))
-	}
-	r.Append(conversation.Entry{Epoch: &conversation.Epoch{Prefix: from.Prefix, Reason: "fork", Carried: carried}, Taint: taint})
+// fork starts an empty session with another's context. Reasoning is kept, because the point is an identical prefix.
+// With no source it stores a copy, so that it can outlive the other.
+func (r *run) fork(from *conversation.Context, taint string, source *conversation.Source) {
+	epoch := &conversation.Epoch{Prefix: from.Prefix, Reason: "fork", Carried: conversation.Forked(from.Entries), From: source}
+	r.Append(conversation.Entry{Epoch: epoch, Taint: taint})
 }
 
 // renew starts an epoch with a fresh prefix, unless that is the same as the old.
@@ -68,7 +66,12 @@ func (r *run) renew(current *conversation.Context, prefix conversation.Prefix) {
 
 // newEpoch drops reasoning, which providers bind to the exact prefix that came before it.
 func (r *run) newEpoch(reason string, prefix conversation.Prefix, entries []conversation.Entry) {
-	r.Append(conversation.Entry{Epoch: &conversation.Epoch{Prefix: prefix, Reason: reason, Carried: without(entries, reasoning)}})
+	epoch := &conversation.Epoch{Prefix: prefix, Reason: reason, Carried: without(entries, reasoning)}
+	// A fork that runs on another model is renewed at once, with all that it was given.
+	if r.Turn != nil && r.Turn.Input.Profile.Fork != nil && r.Session.Epoch == 0 && reason == "renewal" {
+		epoch.From = conversation.SourceOf(*r.Turn.Input.Profile.Fork, false)
+	}
+	r.Append(conversation.Entry{Epoch: epoch})
 }
 
 // freshContext returns the context for a model call, renewed if the model has changed or a renewal is owed.

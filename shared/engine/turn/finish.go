@@ -135,6 +135,14 @@ func ExpireUnattended(conversations *conversation.Store) Finisher {
 	}
 }
 
+// Retain returns the Finisher that has the scope's old sessions erased, if the settings ask for that.
+func Retain(conversations *conversation.Store) Finisher {
+	return func(_ context.Context, ending *Ending) error {
+		ending.Writes = append(ending.Writes, conversations.Retain(ending.Scope())...)
+		return nil
+	}
+}
+
 // NameSlips returns the Finisher that ends the owner's first answer in a session with any slip in that platform's list of toolsets.
 func NameSlips(tools *tool.Registry) Finisher {
 	return func(_ context.Context, ending *Ending) error {

@@ -105,7 +105,7 @@ func (c *Control) Branch(ctx context.Context, title string) error {
 	}
 	r.Session.Turns = parent.Turns
 	r.Session.Notes.Set(parentNote, parent.ID)
-	r.fork(current, parent.Taint)
+	r.fork(current, parent.Taint, nil)
 	r.Write(r.Conversations.ListSession(r.Session))
 	return nil
 }

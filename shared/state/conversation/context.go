@@ -65,6 +65,9 @@ func (s *Store) ReadContext(ctx context.Context, session Session) (*Context, err
 		return nil, err
 	}
 	for _, entry := range entries {
+		if err := s.restore(ctx, entry.Epoch); err != nil {
+			return nil, err
+		}
 		known.apply(entry)
 	}
 	s.Contexts.put(s.Agent, session, known)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ const (
 	ExpiryKind = "expiry"
 
 	expiryBatch     = 100
+	retentionBatch  = 2000
 	ownerCheckEvery = 30 * 24 * time.Hour
 )
 
@@ -33,13 +35,18 @@ type expiry struct {
 	// Owner, if set, is an item that Folder and Item belong to, and they stay for as long as it does. Both keys leave out the agent.
 	Owner store.Key `json:"owner,omitzero"`
 	Item  store.Key `json:"item,omitzero"`
+	// Retain asks for the scope's sessions to be held to the Retention.
+	Retain bool `json:"retain,omitempty"`
 }
 
 // owe rounds the time up to one a day, so that a day's deleting is done together. Each agent has its own hour.
 func (s *Store) owe(scope string, after time.Duration, e expiry) store.Write {
 	const day = 24 * time.Hour
 	offset := time.Duration(crc32.ChecksumIEEE([]byte(s.Agent))) * time.Second % day
-	due := time.Now().UTC().Add(after).Truncate(day).Add(day + offset)
+	return s.oweAt(scope, time.Now().UTC().Add(after).Truncate(day).Add(day+offset), e)
+}
+
+func (s *Store) oweAt(scope string, due time.Time, e expiry) store.Write {
 	key := store.Key{Partition: store.Partition(s.Agent, ExpiryKind, scope), Sort: due.Format(time.RFC3339) + "/" + Digest(e.Session+e.Folder)}
 	return store.Put(store.Item{Key: key, Data: store.Encode(e), Due: due})
 }
@@ -66,19 +73,26 @@ func (s *Store) ExpireWith(owner store.Key, scope, folder string, item store.Key
 
 // DeleteExpired deletes a batch of what a scope no longer keeps, and rings for the next. Each record
 // goes after what it names, so this may die at any point. unindex takes sessions out of the search.
-func (s *Store) DeleteExpired(ctx context.Context, scope string, unindex func(ctx context.Context, scope string, sessions []string) error) error {
+func (s *Store) DeleteExpired(ctx context.Context, scope string, unindex Unindex) error {
+	if more, err := s.deleteBatch(ctx, scope, unindex); err != nil || !more {
+		return err
+	}
+	return s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Kind: store.ExpiryBell, Subject: scope})
+}
+
+func (s *Store) deleteBatch(ctx context.Context, scope string, unindex Unindex) (more bool, _ error) {
 	query := store.Query{Partition: store.Partition(s.Agent, ExpiryKind, scope), To: time.Now().UTC().Format(time.RFC3339) + "0", Limit: expiryBatch}
 	items, err := s.Store.Table.Query(ctx, query)
 	if err != nil {
-		return err
+		return false, err
 	}
 	due, searchable := make([]expiry, len(items)), []string{}
 	for i, item := range items {
 		if due[i], err = store.Decode[expiry](item.Data); err != nil {
-			return err
+			return false, err
 		}
 		if due[i].Session, err = s.retire(ctx, scope, due[i]); err != nil {
-			return err
+			return false, err
 		}
 		if due[i].Session != "" && !due[i].Shared {
 			searchable = append(searchable, due[i].Session)
@@ -86,21 +100,23 @@ func (s *Store) DeleteExpired(ctx context.Context, scope string, unindex func(ct
 	}
 	if len(searchable) > 0 {
 		if err := unindex(ctx, scope, searchable); err != nil {
-			return err
+			return false, err
+		}
+	}
+	if slices.ContainsFunc(due, func(e expiry) bool { return e.Retain }) {
+		if more, err = s.holdToRetention(ctx, scope); err != nil {
+			return false, err
 		}
 	}
 	for i, e := range due {
 		if err := s.erase(ctx, scope, e); err != nil {
-			return err
+			return false, err
 		}
 		if err := s.Store.Table.Commit(ctx, store.Delete(items[i].Key)); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if len(items) == expiryBatch {
-		return s.Store.Queue.Ring(ctx, store.Doorbell{Agent: s.Agent, Kind: store.ExpiryBell, Subject: scope})
-	}
-	return nil
+	return more || len(items) == expiryBatch, nil
 }
 
 // retire takes a session off its list and returns its id, unless a person has resumed it and so made it theirs.
@@ -154,7 +170,7 @@ func (s *Store) erase(ctx context.Context, scope string, e expiry) error {
 			return err
 		}
 	}
-	if e.Shared {
+	if e.Shared || e.Conversation == "" {
 		return nil
 	}
 	c, err := s.query(ctx, e.Conversation)

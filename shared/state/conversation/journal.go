@@ -59,6 +59,8 @@ type Epoch struct {
 	Prefix
 	Reason  string  `json:"reason"`
 	Carried []Entry `json:"carried,omitempty"`
+	// From, if set, is where the Forked entries among those are read from, since they are not stored again.
+	From *Source `json:"from,omitempty"`
 }
 
 // ErrShortJournal means that fewer entries were read than the head counts.
@@ -76,6 +78,7 @@ func entrySort(seq int64) string { return fmt.Sprintf("%010d", seq) }
 
 // EntryWrite returns the write that appends an entry, having stored it as a blob if it is large.
 func (s *Store) EntryWrite(ctx context.Context, session string, entry Entry) (store.Write, error) {
+	entry.Epoch = entry.Epoch.stored()
 	data := store.Encode(entry)
 	if len(data) > inlineBytes {
 		name := s.SessionBlobs(session) + "entry-" + Digest(string(data))

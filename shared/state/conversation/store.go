@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"talaria/shared/store"
 )
@@ -30,6 +31,8 @@ type Store struct {
 	Store store.Store
 	// Contexts, unless nil, spares reading again the entries that this process has seen.
 	Contexts *ContextCache
+	// Retention, unless zero, is how long a session is kept after its last message.
+	Retention time.Duration
 }
 
 func (s *Store) key(id, sort string) store.Key {

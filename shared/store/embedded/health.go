@@ -70,3 +70,9 @@ func (db *DB) Check(ctx context.Context) error {
 	}
 	return db.explain(err)
 }
+
+// Shrink rewrites the file without its free pages. Other writers wait meanwhile.
+func (db *DB) Shrink(ctx context.Context) error {
+	_, err := db.sql.ExecContext(ctx, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+	return db.explain(err)
+}

@@ -98,7 +98,7 @@ func withFewWorkers(t *testing.T, story func(*testing.T, *crowded)) {
 					st.Queue = errands
 				}
 				c.World = agenttest.New(t, agenttest.Setup{
-					Script: c.script, Tools: []tool.Tool{tool.New(tool.Tool{Name: "work"}, c.work)},
+					Script: c.script, Env: map[string]string{"TEST_ALLOWED_USERS": "member"}, Tools: []tool.Tool{tool.New(tool.Tool{Name: "work"}, c.work)},
 					Options: func(o *agent.Options) { st.Secrets = o.Store.Secrets; o.Store = st },
 				})
 				ctx, stop := context.WithCancel(t.Context())
