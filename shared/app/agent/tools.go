@@ -52,7 +52,7 @@ func (a *Agent) allTools(options Options) []tool.Tool {
 			results.Tool(a.Conversations),
 			todo.Lists{Conversations: a.Conversations}.Tool(),
 			clarify.Tool(),
-			groupfiles.Groups{People: a.People(), Approvals: a.Approvals, Files: fileTools}.Tool(),
+			groupfiles.Groups{People: a.People(), Approvals: a.Approvals, Files: fileTools, Wrap: a.workspaces.FollowingTaint}.Tool(),
 			remember.Keeper{Store: a.Memory, Models: a.Models, ApproveAll: cfg.Memory.WriteApproval}.Tool(),
 			history.Searcher{Index: a.Recall, Models: a.Models}.Tool(),
 			delegate.Tool(delegate.Settings{Model: cfg.Delegation.Model, MaxCalls: cfg.Delegation.MaxIterations, Gate: a.Approvals}),

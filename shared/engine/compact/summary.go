@@ -103,7 +103,7 @@ func (s *Summariser) ask(ctx context.Context, job conversation.Compaction, notes
 	request := llm.Request{
 		Task: "compression", System: []string{system}, MaxOutput: limit,
 		Messages: []model.Message{{Role: model.User, Text: "NOTES SO FAR\n" + cmp.Or(notes, "(none)") + "\n\nTRANSCRIPT\n" + transcript}},
-		For:      job.Scene.Account("compression"),
+		For:      job.Account("compression"),
 	}
 	response, err := s.Models.Complete(ctx, request)
 	if err != nil && ctx.Err() == nil {

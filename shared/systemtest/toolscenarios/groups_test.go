@@ -109,3 +109,10 @@ func TestAPairingRequestShowsTheNameAndCanBeDenied(t *testing.T) {
 		t.Errorf("after the denial the chats show %q", w.Chat.Texts()[before:])
 	}
 }
+
+func TestAGroupsTaintedFileTaintsTheDirectChatThatReadsIt(t *testing.T) {
+	w := family(t)
+	tell(w, inGroup(w, "ada", readPage(t)+`do write_file {"path":"page.md","content":"copied"}`))
+	w.AskAs("ada", `do group_files {"group":"family","tool":"read_file","arguments":{"path":"page.md"}}`)
+	contains(t, w.AskAs("ada", "/status"), "Tainted")
+}

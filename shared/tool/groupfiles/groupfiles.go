@@ -28,6 +28,8 @@ type Groups struct {
 	Approvals *approval.Gate
 	// Files are the file tools.
 	Files []tool.Tool
+	// Wrap gives one what the registry would, which must see the group as the call's place.
+	Wrap func(tool.Tool) tool.Tool
 }
 
 type arguments struct {
@@ -75,7 +77,7 @@ func (g Groups) enter(ctx context.Context, call tool.Call) (_ tool.Tool, there t
 	}
 	call.Name, call.Conversation, call.Input.Profile.Kind, call.Input.Profile.Scope = in.Tool, group.Scope, conversation.Group, group.Scope
 	call.Arguments, err = json.Marshal(in.Arguments)
-	return g.Files[at], call, strings.ToLower(in.Group), err
+	return g.Wrap(g.Files[at]), call, strings.ToLower(in.Group), err
 }
 
 func (g Groups) ask(ctx context.Context, call tool.Call) (*conversation.Question, error) {
