@@ -16,12 +16,10 @@ const (
 	LeaseKind = "calls"
 
 	beatEvery = 5 * time.Second
-	// A call that has missed so many seconds of beats has lost its worker.
-	deadAfter = 4 * beatEvery
 	// fastestOutput, in tokens a second, bounds what a model can have written before its worker died.
 	fastestOutput = 400
 
-	leaseLifetime = 32 * 24 * time.Hour
+	leaseLifetime = 8 * 24 * time.Hour
 )
 
 // The versions of a lease and of a ledger entry.
@@ -107,16 +105,15 @@ func (h *Hold) closeLease(ctx context.Context) (counted Entry, err error) {
 	return Entry{}, err
 }
 
-// Recover charges the calls of dead workers an estimate in place of their reservations. Those are the calls
-// that have stopped beating, and any of the turn that is named, which the caller has taken over.
+// Recover charges the unsettled calls of a turn an estimate in place of their reservations. It is for the worker that has
+// taken the turn over. Missed beats alone would not do: a call may run on while its worker cannot reach the table.
 func (l *Ledger) Recover(ctx context.Context, conversation, turn string) error {
 	leases, err := store.List[lease](ctx, l.Table, store.Query{Partition: l.leaseKey("").Partition})
 	if err != nil {
 		return fmt.Errorf("list the running calls: %w", err)
 	}
 	for _, ls := range leases {
-		takenOver := turn != "" && ls.Entry.Turn == turn && ls.Entry.Conversation == conversation
-		if ls.Charged.ID == "" && (takenOver || time.Since(ls.Alive) > deadAfter) {
+		if ls.Charged.ID == "" && ls.Entry.Turn == turn && ls.Entry.Conversation == conversation {
 			if failure := l.writeOff(ctx, ls); !errors.Is(failure, store.ErrConflict) { // Otherwise someone else has closed it.
 				err = errors.Join(err, failure)
 			}

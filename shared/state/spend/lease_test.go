@@ -72,24 +72,25 @@ func TestTwoKillsDoNotUseUpTheDay(t *testing.T) {
 func TestADeadCallIsChargedForTheTimeThatItRan(t *testing.T) {
 	for name, tc := range map[string]struct {
 		lives, wait time.Duration
+		takenOver   string
 		settles     bool
 		want        int64
 	}{
-		"it dies at once":                      {lives: time.Second, wait: time.Minute, want: 1500 + 2000*10},
-		"it dies after half a minute":          {lives: 31 * time.Second, wait: time.Minute, want: 1500 + 14_000*10},
-		"it is still running":                  {lives: time.Hour, wait: 5 * time.Minute, want: 1500 + 400_000*10},
-		"it only stalled, and settles at last": {lives: time.Second, wait: time.Minute, settles: true, want: 777},
+		"it dies at once":                      {lives: time.Second, wait: time.Minute, takenOver: "its", want: 1500 + 2000*10},
+		"it dies after half a minute":          {lives: 31 * time.Second, wait: time.Minute, takenOver: "its", want: 1500 + 14_000*10},
+		"another turn is taken over":           {lives: time.Hour, wait: 5 * time.Minute, takenOver: "other", want: 1500 + 400_000*10},
+		"it only stalled, and settles at last": {lives: time.Second, wait: time.Minute, takenOver: "its", settles: true, want: 777},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ledger := &spend.Ledger{Config: &config.Config{Agent: "main", Settings: config.Defaults()}, Table: inmemory.New().Table}
 				life, end := context.WithTimeout(t.Context(), tc.lives)
 				defer end()
-				hold, err := ledger.Reserve(life, spend.Call{Price: &model.Price{Input: 1, Output: 10}, Input: 1000, MaxOutput: 400_000})
+				hold, err := ledger.Reserve(life, spend.Call{Conversation: "chat", Turn: "its", Price: &model.Price{Input: 1, Output: 10}, Input: 1000, MaxOutput: 400_000})
 				time.Sleep(tc.wait)
 				var rivals sync.WaitGroup
 				for range 4 {
-					rivals.Go(func() { _ = ledger.Recover(t.Context(), "", "") })
+					rivals.Go(func() { _ = ledger.Recover(t.Context(), "chat", tc.takenOver) })
 				}
 				if rivals.Wait(); tc.settles {
 					_, err = hold.Settle(t.Context(), model.Usage{Output: 1, MicroUSD: 777, Priced: true})

@@ -54,7 +54,7 @@ func (*BusyError) Error() string {
 	return "Other work has reserved what is left of the budget, so I will go on when that is done."
 }
 
-// Hold is a reservation. One that is never settled is charged an estimate by Recover.
+// Hold is a reservation. One that is never settled stays charged in full, unless Recover finds it.
 type Hold struct {
 	// MaxOutput is the output cap that was paid for.
 	MaxOutput int
@@ -102,7 +102,7 @@ func (l *Ledger) Reserve(ctx context.Context, call Call) (*Hold, error) {
 	for output, began, pause := call.MaxOutput, time.Now(), 20*time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if output > 0 {
 			if hold, err := l.place(ctx, call.bound(output)); !errors.Is(err, store.ErrCeiling) {
-				if err == nil && call.fixed == nil { // A service costs the same whenever its caller dies.
+				if err == nil && call.fixed == nil && call.Turn != "" { // A service costs the same whenever its caller dies.
 					hold.startBeating(ctx, call)
 				}
 				return hold, err
@@ -132,9 +132,6 @@ func (l *Ledger) Reserve(ctx context.Context, call Call) (*Hold, error) {
 func (l *Ledger) fit(ctx context.Context, call Call) (int, error) {
 	limits, err := l.Limits(ctx)
 	if err != nil {
-		return 0, err
-	}
-	if err := l.Recover(ctx, "", ""); err != nil {
 		return 0, err
 	}
 	caps := l.caps(limits, call.bound(0))

@@ -27,7 +27,7 @@ checkpoints: {enabled: false}
 memory: {nudge_interval: 0}
 skills: {creation_nudge_interval: 1000}
 platform_toolsets: {chat: [terminal, delegation, cronjob, memory, skills]}
-model_prices: {"custom:test": {input: 1, output: 1}}
+model_prices: {"custom:test": {input: 1, output: 8}}
 `
 
 // wholeAgent is an agent with its real wiring. Only the provider, the sandbox and the platform are played.
@@ -70,6 +70,10 @@ func (a *wholeAgent) work(ctx context.Context, w *worker, bell store.Doorbell) e
 	return a.host(w).Work(ctx, bell)
 }
 
+func (a *wholeAgent) attend(ctx context.Context, w *worker, bell store.Doorbell) error {
+	return a.host(w).Attend(ctx, bell)
+}
+
 func (a *wholeAgent) event(ctx context.Context, w *worker, event store.Event) error {
 	return a.host(w).Event(ctx, event)
 }
@@ -92,14 +96,16 @@ type provider struct {
 }
 
 func (p provider) RoundTrip(request *http.Request) (response *http.Response, err error) {
+	// A dead call is charged for what a model can write in its time, which for these short calls is quickOutput.
+	const outputPrice, quickOutput = 8, 2000
 	var output atomic.Int64
 	script := func(r modeltest.Request) modeltest.Reply {
 		reply := p.w.script(r)
 		reply.Delay = 1500 * time.Millisecond
 		reply.Usage.Input = model.EstimatePrefix(r.System, r.Tools) + model.EstimateMessages(r.Messages...)
-		reply.Usage.Output = min(max(reply.Usage.Output, 50), r.MaxOutput)
+		reply.Usage.Output = min(max(reply.Usage.Output, 50), r.MaxOutput, quickOutput)
 		p.billed.Add(int64(reply.Usage.Input))
-		output.Store(int64(reply.Usage.Output))
+		output.Store(outputPrice * int64(reply.Usage.Output))
 		return reply
 	}
 	err = p.w.io("model", func(fault) error {

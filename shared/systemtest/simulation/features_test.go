@@ -29,7 +29,7 @@ func tell(t *testing.T, seed uint64, strict bool, prepare func(*world), kinds ..
 		yaml += "model: {context_length: 16000}\n"
 	}
 	if slices.Contains(kinds, "spend") {
-		yaml += "budget: {monthly_usd: 0.06}\n"
+		yaml += "budget: {monthly_usd: 0.06}\nmodel: {max_tokens: 3000}\n"
 	}
 	cast := newAgent(t, yaml)
 	var messages []string

@@ -37,6 +37,10 @@ func (bareEngine) work(ctx context.Context, w *worker, bell store.Doorbell) erro
 	return w.engine().Work(ctx, bell.Conversation)
 }
 
+func (bareEngine) attend(ctx context.Context, w *worker, bell store.Doorbell) error {
+	return w.engine().Attend(ctx, bell.Conversation)
+}
+
 func (bareEngine) event(_ context.Context, _ *worker, event store.Event) error {
 	return fmt.Errorf("the engine alone published %s", event.Type)
 }

@@ -103,6 +103,7 @@ func chaos(t *testing.T, seed uint64, sabotage func(*store.Write)) *world {
 
 // scatter is a schedule of so many faults of any kind, at one call in rarity.
 func (w *world) scatter(left, rarity int) {
+	w.crowded = w.random.IntN(3) == 0
 	w.schedule = func(int, string) fault {
 		if left == 0 || w.random.IntN(rarity) > 0 {
 			return none

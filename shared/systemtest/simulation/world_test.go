@@ -30,6 +30,7 @@ var quiet = slog.New(slog.DiscardHandler)
 // A cast is the code under test.
 type cast interface {
 	work(context.Context, *worker, store.Doorbell) error
+	attend(context.Context, *worker, store.Doorbell) error
 	event(context.Context, *worker, store.Event) error
 	// press picks the button that the person presses under a message, if any.
 	press(channel.Outgoing) (command string)
@@ -52,6 +53,8 @@ type world struct {
 	unbounded bool
 	// unfenced lets workers overlap at any time, and not only once one has stalled.
 	unfenced bool
+	// crowded runs an errand for each doorbell, which meanwhile waits a round for its worker.
+	crowded bool
 
 	mu         sync.Mutex
 	random     *rand.Rand
@@ -202,6 +205,14 @@ func (w *world) work(bell store.Doorbell) {
 	}
 }
 
+// attend runs an errand, which nothing keeps apart from a worker and nobody tries again.
+func (w *world) attend(bell store.Doorbell) {
+	w.invoke(func(ctx context.Context, process *worker) error { return w.cast.attend(ctx, process, bell) })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.active--
+}
+
 // trigger delivers a timer or an event, which may be lost, late or doubled. Like Lambda, it tries three times.
 func (w *world) trigger(function func(context.Context, *worker) error) {
 	f, delay := w.pick("trigger")
@@ -259,8 +270,13 @@ func (w *world) run(messages ...string) {
 			}
 		}
 		fresh := w.store.TakeDoorbells()
+		for _, bell := range fresh {
+			if w.crowded && w.enter("") {
+				w.background.Go(func() { w.attend(bell) })
+			}
+		}
 		waiting = slices.DeleteFunc(append(waiting, fresh...), func(bell store.Doorbell) bool {
-			entered := w.enter(bell.Conversation)
+			entered := (!w.crowded || !slices.Contains(fresh, bell)) && w.enter(bell.Conversation)
 			if entered {
 				w.background.Go(func() { w.work(bell) })
 			}
