@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"talaria/shared/app/declared"
 	"talaria/shared/channel/telegram/telegramtest"
+	"talaria/shared/config"
 	"talaria/shared/model/modeltest"
+	"talaria/shared/store"
 )
 
 func TestDeployLeadsToABotThatAnswersAndDestroyKeepsItsData(t *testing.T) {
@@ -59,4 +64,26 @@ func TestDeployLeadsToABotThatAnswersAndDestroyKeepsItsData(t *testing.T) {
 	talaria("data are gone", "destroy", "--delete-data")
 	talaria("Deployed at", "deploy")
 	bare("[]", "sessions", "list", "--json")
+}
+
+func TestWhatWasChangedOnTheStackSurvivesTheNextDeploy(t *testing.T) {
+	l := newLaptop(t, nil)
+	l.run("", "config", "set", "TELEGRAM_ALLOWED_USERS", "42,43")
+	l.deploy()
+	l.deliver(t, telegramtest.Text(1, 43, "Hello"))
+	l.wantOneReply("Hello there")
+	// The dashboard edits the stack, and knows no home.
+	must(t, config.EditStored(t.Context(), l.store, declared.All(), config.MainAgent, func(draft *config.Draft) error {
+		return errors.Join(draft.SetKey("TELEGRAM_ALLOWED_USERS", "42"), draft.SetKey("TALARIA_OWNER", "telegram:42"), draft.SetKey("timezone", "Asia/Tokyo"))
+	}))
+	l.run("", "config", "set", "--local", "timezone", "Europe/Oslo")
+	l.run("", "config", "set", "--local", "agent.max_turns", "7")
+	if output := l.deploy(); !strings.Contains(output, "so the stack keeps its own: timezone.") {
+		t.Errorf("the conflict is not named in:\n%s", output)
+	}
+	cfg, err := config.NewStored(l.store, store.Inbound, store.Private).Load(t.Context(), config.MainAgent)
+	must(t, err)
+	if got := fmt.Sprint(cfg.Env["TELEGRAM_ALLOWED_USERS"], " ", cfg.Env["TALARIA_OWNER"], " ", cfg.Location(), " ", cfg.Turn.MaxTurns); got != "42 telegram:42 Asia/Tokyo 7" {
+		t.Errorf("the stack has %s", got)
+	}
 }
