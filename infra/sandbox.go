@@ -30,6 +30,9 @@ func (s *services) addSandbox() (name, layer *string) {
 		LayerName: inStack("-toolbox"), Content: &awslambda.CfnLayerVersion_ContentProperty{S3Bucket: s.code.BucketName(), S3Key: key},
 	})
 	toolbox.CfnOptions().SetCondition(hasToolbox)
+	awscdk.Validations_Of(s.stack).Acknowledge(&awscdk.Acknowledgment{
+		Id: new("CloudFormation-Validate::W1030"), Reason: new("A condition keeps each layer's empty default from being used"),
+	})
 	resourceOf(added).AddPropertyOverride(new("Architectures"), []*string{architecture.ValueAsString()})
 	resourceOf(added).AddPropertyOverride(new("Layers"), awscdk.Fn_ConditionIf(hasOwn.LogicalId(), []*string{own},
 		awscdk.Fn_ConditionIf(hasToolbox.LogicalId(), []*string{toolbox.Ref()}, awscdk.Aws_NO_VALUE())))
