@@ -29,10 +29,10 @@ func noteTaker(r modeltest.Request) modeltest.Reply {
 		return modeltest.Call("memory", `{"action":"add","target":"memory","content":"Remember `+fact[1]+`"}`)
 	}
 	switch last := r.Last().Text; {
+	case strings.Contains(last, "Read the list"): // In the group, the mail comes ahead of it.
+		return modeltest.Call("read_file", `{"path":"list.txt"}`)
 	case strings.Contains(last, "Add this to the list"):
 		return modeltest.Call("write_file", `{"path":"list.txt","content":"limes"}`)
-	case strings.Contains(last, "Read the list"):
-		return modeltest.Call("read_file", `{"path":"list.txt"}`)
 	case strings.Contains(fmt.Sprint(r.Messages), "Read the list"):
 		return modeltest.Reply{Text: fmt.Sprint("The list has limes: ", strings.Contains(fmt.Sprint(r.Last()), "limes"))}
 	}
@@ -87,6 +87,7 @@ func TestOnePersonGoesFromTelegramToSlackToEmail(t *testing.T) {
 
 	inTelegram(owner, family, "/group name family", "agent+family@")
 	byMail("agent+family@bots.example", "2", "Subject: Fwd: List\n\nAdd this to the list\n\n---------- Forwarded message ---------\nWe are out of limes", "Noted")
+	w.telegram.WaitFor(t, "We are out of limes")
 	inTelegram(second, family, "Read the list", "The list has limes: true")
 	inTelegram(owner, 0, "Read the list", "The list has limes: false")
 }
