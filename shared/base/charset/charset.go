@@ -42,8 +42,8 @@ func Named(name string) (Encoding, error) {
 // Of returns the encoding of data, which may have come with a stated one. If the detector
 // cannot tell, the name is empty and the data is read as UTF-8.
 func Of(data []byte, stated string) Encoding {
-	// UTF-16 and ISO-2022 can be valid UTF-8 too, but hold NUL or ESC.
-	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 && (stated == "" || bytes.IndexByte(data, 0x1b) < 0) {
+	// UTF-16 and ISO-2022 can pass for ASCII, but hold NUL or ESC.
+	if utf8.Valid(data) && (utf8.RuneCount(data) < len(data) || bytes.IndexByte(data, 0) < 0 && (stated == "" || bytes.IndexByte(data, 0x1b) < 0)) {
 		return Encoding{unicode.UTF8, "utf-8"}
 	}
 	found, err := Named(stated)

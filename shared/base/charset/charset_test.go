@@ -35,6 +35,7 @@ func TestAStatedEncodingCountsUnlessTheBytesSayOtherwise(t *testing.T) {
 	for _, tc := range []struct{ data, stated, want string }{
 		{"\xa3\xf3d\x9f", "CP1250", "Łódź"},
 		{"café", "iso-8859-1", "café"},
+		{"name\ncafé\x00\n", "", "name\ncafé\x00\n"},
 		{"\xff\xfe\xe9\x00", "windows-1252", "é"},
 		{"\x1b$BEl5~\x1b(B", "iso-2022-jp", "東京"},
 	} {
