@@ -144,6 +144,7 @@ func TestTheToolboxHasWhatTheModelIsToldAndEachProgramWorks(t *testing.T) {
 		`echo '{"a":[7]}' | jq '.a[0]' | rg 7; which make`:                                                                   "7\n/opt/bin/make\n",
 		`PYTHONPATH=. python3 -c 'import numpy, PIL.Image; print(PIL.Image.new("L", (2, 3)).size)'`:                          "(2, 3)\n",
 		`python3 -c 'import matplotlib.pyplot as p; p.title("T"); p.savefig("t.pdf")'; head -c 4 t.pdf`:                      "%PDF",
+		`python3 -c 'import pypdf, xlrd; print(xlrd.colname(27), len(pypdf.PdfWriter().pages))'`:                             "AB 0\n",
 		makeWheel + "uv venv -q --offline v; uv pip install -q --offline --no-deps -p v *.whl; ls v/lib/*/*/tiny.py | wc -l": "1\n",
 	} {
 		wantOutput(t, workspace, script, want)

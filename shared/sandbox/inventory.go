@@ -15,7 +15,7 @@ func Programs() []string {
 }
 
 // Packages are the same for Python, by the names under which they are imported.
-func Packages() []string { return strings.Fields("numpy pandas matplotlib openpyxl PIL") }
+func Packages() []string { return strings.Fields("numpy pandas matplotlib openpyxl xlrd pypdf PIL") }
 
 // Inventory says in one line which of the names a sandbox has and which it lacks.
 func Inventory(names []string, has func(name string) bool) string {

@@ -33,7 +33,7 @@ func (t Target) chooseBundles(ctx context.Context, release *Release, parameters 
 	default:
 		x86 = false
 		fmt.Fprintf(t.Progress, "There is no %s, which `make sandbox-layer` builds, so the sandbox has bash and Python, but no git, tar, gzip, unzip, find, "+
-			"xargs, diff, patch, make, which, jq, rg, uv, numpy, pandas, matplotlib, openpyxl or pillow.\n", toolboxFile)
+			"xargs, diff, patch, make, which, jq, rg, uv, numpy, pandas, matplotlib, openpyxl, xlrd, pypdf or pillow.\n", toolboxFile)
 	}
 	if parameters[architectureParameter] = string(types.ArchitectureArm64); !x86 {
 		return bundles, nil

@@ -27,7 +27,7 @@ func (l Layer) Inventory() string {
 	const image = "python3 curl"
 	has := map[Layer]string{
 		NoLayer: image + " pip",
-		Toolbox: image + " pip uv git tar gzip unzip find xargs diff patch make which jq rg numpy pandas matplotlib openpyxl PIL",
+		Toolbox: image + " pip uv git tar gzip unzip find xargs diff patch make which jq rg numpy pandas matplotlib openpyxl xlrd pypdf PIL",
 	}[l]
 	if has == "" {
 		return ""
