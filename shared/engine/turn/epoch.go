@@ -43,6 +43,7 @@ func (r *run) openEpoch(ctx context.Context, prepared opening) error {
 	case prepared.forked != nil:
 		source := *r.Turn.Input.Profile.Fork
 		r.fork(prepared.forked, source.Taint, conversation.SourceOf(source, true))
+		r.Session.Tokens = source.Tokens // An estimate in its place could have each review pay for a summary.
 	case prepared.prefix != nil:
 		r.renew(current, *prepared.prefix)
 	}

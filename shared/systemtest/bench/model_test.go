@@ -65,7 +65,7 @@ func (m *instantModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(w, `data: {"id":"1","object":"chat.completion.chunk","model":"instant","choices":[{"index":0,"delta":{"role":"assistant",%s},`+
-		`"finish_reason":%q}],"usage":{"prompt_tokens":4000,"completion_tokens":10,"total_tokens":4010}}`+"\n\ndata: [DONE]\n\n", delta, reason)
+		`"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":10}}`+"\n\ndata: [DONE]\n\n", delta, reason, len(body)/4)
 	m.answered = time.Now()
 }
 

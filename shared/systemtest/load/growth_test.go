@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"talaria/shared/model"
 	"talaria/shared/model/modeltest"
 	"talaria/shared/store"
 	"talaria/shared/systemtest/agenttest"
@@ -53,6 +54,19 @@ func TestReviewsSeeTheSessionWithoutStoringItAgain(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAReviewTrustsTheSizeThatTheProviderReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		script := modeltest.Sequence(modeltest.Reply{Text: "ok", Usage: model.Usage{Input: 4000, Output: 1}})
+		w := agenttest.New(t, agenttest.Setup{YAML: "model: {context_length: 32000}", Script: script})
+		for range 30 {
+			w.Ask(strings.Repeat("and so on ", 300))
+		}
+		if calls := len(w.Model.Requests()); calls != 33 {
+			t.Errorf("%d model calls, want one for each turn and review, and none for a summary", calls)
+		}
+	})
 }
 
 func TestRetentionErasesSessionsOnceTheyAreOldEnough(t *testing.T) {
