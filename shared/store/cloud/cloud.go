@@ -43,7 +43,10 @@ type Field struct {
 }
 
 // The names of Resources.Workers among a function's variables and the stack's outputs.
-const WorkersVariable, WorkersOutput = "TALARIA_WORKERS", "Workers"
+const (
+	WorkersVariable = "TALARIA_WORKERS"
+	WorkersOutput   = "Workers"
+)
 
 // Fields lists the fields of r that every stack sets.
 func (r *Resources) Fields() []Field {

@@ -139,6 +139,7 @@ func TestTheMonthlyBillStaysWithinItsTargets(t *testing.T) {
 			billLine{"Invocations, with 0.5 s* of other work each", invocations, perInvocation + 0.5*largeMB/1024*perGBSecond, invocations < 1e6},
 			billLine{"Write units", float64(days * d.WriteUnits), perWriteUnit, false},
 			billLine{"Read units", float64(days * d.ReadUnits), perReadUnit, false},
+			billLine{"Looks for errands, twice a second of that waiting", days * d.GBSeconds * 1024 / largeMB * 2, perReadUnit, false},
 			billLine{"Queue requests, 5 for a doorbell", bells, perQueueRequest, polls+bells < 1e6},
 			billLine{"Events", float64(days * d.events), perEvent, false},
 			billLine{"Blobs written", float64(days * d.blobs), perBlobWrite, false},

@@ -109,10 +109,10 @@ func (s *served) arrival(b *testing.B, account int64, text string) <-chan time.T
 // cpu is the time that the server has spent on a processor.
 func (s *served) cpu(b *testing.B) time.Duration {
 	const userField, tick = 13, 10 * time.Millisecond
-	var user, system time.Duration
+	var user, system int64
 	_, err := fmt.Sscan(strings.Join(strings.Fields(s.proc(b, "stat"))[userField:], " "), &user, &system)
 	must(b, err)
-	return (user + system) * tick
+	return time.Duration(user+system) * tick
 }
 
 func (s *served) peakMegabytes(b *testing.B) float64 {
