@@ -156,7 +156,7 @@ func (s Searcher) summarise(ctx context.Context, call tool.Call, query string, h
 		return "", err
 	}
 	response, err := s.Models.Complete(ctx, llm.Request{
-		Task: recall.ToolName, System: []string{instructions}, MaxOutput: 2000, For: call.Scene.Account(recall.ToolName),
+		Task: recall.ToolName, System: []string{instructions}, MaxOutput: 2000, For: call.Account(recall.ToolName),
 		Messages: []model.Message{{Role: model.User, Text: fmt.Sprintf("QUERY\n%s\n\nCONVERSATION of %s\n%s", query, hit.StartedAt.Format(time.DateOnly), text)}},
 	})
 	return response.Message.Text, err
