@@ -31,8 +31,10 @@ func wantOutput(t testing.TB, workspace sandbox.Workspace, script, want string) 
 }
 
 func TestFunctionsMeetLambdasRestrictions(t *testing.T) {
-	workspace := launch(t, setup{}).sandbox()
+	w := launch(t, setup{})
+	workspace := w.sandbox()
 	wantOutput(t, workspace, `python3 -c 'import ctypes; c = ctypes.CDLL(None, use_errno=True); print(c.prctl(4, 0, 0, 0, 0), ctypes.get_errno())'`, "-1 1\n")
+	w.until("the idle sandbox is frozen", func() bool { return w.Usage("sandbox").Frozen == 1 })
 	if host.ArrangesDisk() {
 		wantOutput(t, workspace, `id -u; for d in /tmp /var/task /opt /etc /dev /var /; do touch $d/x 2>/dev/null && echo $d; done; ls /dev; type -P git || true`,
 			"993\n/tmp\nfull\nnull\nrandom\nurandom\nzero\n")

@@ -17,6 +17,8 @@ type Usage struct {
 	Bytes int64
 	// CPU is what all instances and their children have used so far.
 	CPU time.Duration
+	// Frozen counts the instances that are stopped until their next invocation.
+	Frozen int
 }
 
 // Usage measures a function now.
@@ -38,6 +40,9 @@ func (d *Deployment) Usage(name string) (total Usage) {
 			}
 		}
 		total.Bytes, total.CPU = max(total.Bytes, resident, statusBytes(pid, "VmHWM")), total.CPU+cpuTime(pid)
+		if strings.Contains(readText("/proc/"+pid+"/status"), "State:\tT") {
+			total.Frozen++
+		}
 	}
 	return total
 }
