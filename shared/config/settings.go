@@ -56,20 +56,15 @@ type Settings struct {
 	Sessions Sessions `yaml:"sessions"`
 }
 
-// Sessions says how long they are kept. The names are Hermes's.
+// Sessions says how long they are kept. Hermes's names for this are not used,
+// so that a config.yaml that was imported long ago erases nothing.
 type Sessions struct {
-	// RetentionDays counts from a session's last message; zero keeps it for good.
-	RetentionDays int  `yaml:"retention_days" min:"0" max:"36500"`
-	AutoPrune     bool `yaml:"auto_prune"`
+	// KeepDays counts from a session's last message; zero keeps it for good.
+	KeepDays int `yaml:"keep_days" min:"0" max:"36500"`
 }
 
 // Retention is zero if sessions are kept for good.
-func (s Sessions) Retention() time.Duration {
-	if !s.AutoPrune {
-		return 0
-	}
-	return time.Duration(s.RetentionDays) * 24 * time.Hour
-}
+func (s Sessions) Retention() time.Duration { return time.Duration(s.KeepDays) * 24 * time.Hour }
 
 // Serve is read when `talaria serve` starts, from the agent that it is started for.
 type Serve struct {
@@ -124,7 +119,6 @@ func Defaults() Settings {
 		Memory:          Memory{MemoryCharLimit: 2200, UserCharLimit: 1375, NudgeInterval: 10, Provider: "none"},
 		Channels:        defaultChannels(),
 		Serve:           Serve{Workers: 400},
-		Sessions:        Sessions{AutoPrune: true},
 	}
 }
 

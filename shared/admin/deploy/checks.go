@@ -13,8 +13,8 @@ import (
 )
 
 // estimate is worked out in docs/performance.md.
-const estimate = "Estimated AWS bill, at list prices: about $0.37 a month idle, and $1.10 with 100 turns a day. " +
-	"After AWS's always-free allowances: $0.02 and $0.24. Models are extra."
+const estimate = "Estimated AWS bill, at list prices: about $0.37 a month idle, and $1.11 with 100 turns a day. " +
+	"After AWS's always-free allowances: $0.02 and $0.25. Models are extra."
 
 // releaseDir is the folder that was named, or the current one if it has been built, or else the one that holds this program.
 func releaseDir(named string) string {

@@ -70,7 +70,7 @@ func TestAReviewTrustsTheSizeThatTheProviderReported(t *testing.T) {
 }
 
 func TestRetentionErasesSessionsOnceTheyAreOldEnough(t *testing.T) {
-	for settings, erases := range map[string]bool{"": false, "sessions: {retention_days: 10}": true, "sessions: {retention_days: 10, auto_prune: false}": false} {
+	for settings, erases := range map[string]bool{"": false, "sessions: {keep_days: 10}": true, "sessions: {retention_days: 10, auto_prune: true}": false} {
 		synctest.Test(t, func(t *testing.T) {
 			w := agenttest.New(t, agenttest.Setup{YAML: settings, Script: modeltest.Say("ok")})
 			days := func(count int) {
