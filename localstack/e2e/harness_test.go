@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +42,8 @@ type setup struct {
 	throttle func() bool
 	// toolbox is the unpacked one, for the sandbox.
 	toolbox string
+	// bedrock, if set, plays Bedrock in place of the script.
+	bedrock http.Handler
 }
 
 // world is a deployment with its surroundings.
@@ -57,7 +61,7 @@ type world struct {
 func launch(t testing.TB, s setup) *world {
 	t.Helper()
 	w := surroundings(t, s.script)
-	local := newHost(t, host.Options{Binaries: suite.built.Binaries, Replace: s.replace, Bedrock: w.model, Throttle: s.throttle, Toolbox: s.toolbox}, s.edit == nil)
+	local := newHost(t, host.Options{Binaries: suite.built.Binaries, Replace: s.replace, Bedrock: cmp.Or(s.bedrock, http.Handler(w.model)), Throttle: s.throttle, Toolbox: s.toolbox}, s.edit == nil)
 	var err error
 	w.Deployment, err = local.Up(t.Context(), newStackName(), suite.built.Templates, s.edit)
 	must(t, err)

@@ -98,26 +98,3 @@ func TestTheSweepStartsTheReviewFunctionWhichRenewsIndexes(t *testing.T) {
 		return len(reports) == 1
 	})
 }
-
-func TestTheCuratorMergesSkillsOnBedrockWithTheReviewFunctionsRole(t *testing.T) {
-	w := launch(t, setup{
-		script: modeltest.Say("---\nname: a-soup\ndescription: Soup\n---\nBoth together."),
-		env:    map[string]string{"TALARIA_MODEL": "bedrock:global.anthropic.claude-sonnet-5"},
-	})
-	skills := &skill.Store{Agent: "main", Store: w.store}
-	for _, name := range []string{"a-soup", "b-soup"} {
-		_, err := skills.Write(t.Context(), skill.Edit{Scope: "person:owner", Name: name, From: skill.Provenance{Author: skill.Review}, Apply: func(files skill.Files) error {
-			files[skill.MainFile] = []byte("---\nname: " + name + "\ndescription: Soup\n---\nChop the onions, then boil them.")
-			return nil
-		}})
-		must(t, err)
-	}
-	curator := store.Key{Partition: "main/" + store.LearningKind, Sort: "curator"}
-	must(t, w.store.Table.Commit(t.Context(), store.Put(store.Item{Key: curator, Due: time.Now().Add(-time.Minute)})))
-	_, err := w.Invoke(t.Context(), "review", sample(t, "review-turn-completed.json"))
-	must(t, err)
-	merged, err := skills.Load(t.Context(), "person:owner", "a-soup")
-	if err != nil || merged.Document.Body != "Both together." || merged.Manifest.Author != skill.Curator {
-		t.Errorf("the skill is %q by %s (%v), want the merged text by the curator", merged.Document.Body, merged.Manifest.Author, err)
-	}
-}

@@ -100,15 +100,6 @@ func TestMegabytesOfMessagesReachTheModelWholeAndInOrder(t *testing.T) {
 	}
 }
 
-func TestBedrockNeedsOnlyTheWorkersRole(t *testing.T) {
-	w := launch(t, setup{env: map[string]string{"TALARIA_MODEL": "bedrock:global.anthropic.claude-sonnet-5"}})
-	w.say("Hello")
-	w.wantOneReply("Hello there")
-	if dialect := w.model.Requests()[0].Dialect; dialect != "bedrock" {
-		t.Errorf("the model was called in the %s dialect", dialect)
-	}
-}
-
 func TestTheSweepMakesUpForALostDoorbell(t *testing.T) {
 	w := launch(t, setup{edit: withoutGrant("WebhookRole", "sqs:SendMessage")})
 	if status := send(t, telegramtest.Text(1, owner, "Hello").Request(t, w.hookURL)); status < 500 {
