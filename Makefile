@@ -60,11 +60,11 @@ fmt: ## Format the code
 	.tools/bin/golangci-lint fmt ./...
 
 bench: ## Measure what docs/performance.md reports; HERMES=PATH adds that program as a peer
-	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/systemtest/bench
 	go test -run '^$$' -bench . ./shared/state/recall ./shared/store/embedded
 	go test -count=1 -v -run 'MonthlyBill|Caching|RoundTrips' ./shared/systemtest/bench ./shared/engine/learn ./shared/engine/turn
 	@$(INSTALL_TOOLS) aws-lambda-rie moto localstack $(CAN_RUN_TOOLBOX)
 	go test -v -tags '$(CAN_RUN_TOOLBOX)' -run ThreeCalls -bench . -benchtime 1x ./localstack/e2e
+	go test -run '^$$' -bench . -benchtime 5x -timeout 1h ./shared/systemtest/bench
 
 bench-load: ## Run the long loads with faults, and the long simulations
 	go test -count=1 -v -timeout 1h ./shared/systemtest/load -run Nothing -full

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -116,7 +117,7 @@ func BenchmarkColdStart(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(ours.median(), "ms")
 			b.ReportMetric(floor.median(), "floor-ms")
-			atMost(b, "time over an empty function's", ours.median()/floor.median(), 1.5)
+			atMost(b, fmt.Sprintf("%.1f ms over an empty function's %.1f", ours.median(), floor.median()), ours.median()/floor.median(), 1.5)
 		})
 	}
 }
